@@ -1,0 +1,1 @@
+GPUFLOW_FORMULA(magnitude) { return fabs(x[0]); }

@@ -1,0 +1,38 @@
+/* NaN if either is. Equal infinities are no distance apart. */
+GPUFLOW_INLINE real GPUFLOW_TYPED(distance)(real a, real b) { return a == b ? 0 : fabs(a - b); }
+
+/* x: sample, the sample before it, whether it is the first. */
+GPUFLOW_FORMULA(from_adjacent) { return x[2] != 0 ? 0 : GPUFLOW_TYPED(distance)(x[0], x[1]); }
+
+GPUFLOW_FORMULA(from_previous) {
+  const real previous = *state;
+  *state = x[0];
+  return age > 0 ? GPUFLOW_TYPED(distance)(x[0], previous) : 0;
+}
+
+/* k: rate. A NaN or an infinity does not enter the mean, which it would never leave. */
+GPUFLOW_FORMULA(from_average) {
+  const real mean = age > 0 && gpuflow_is_finite(*state) ? *state : x[0];
+  const real moved = mean + k[0] * (x[0] - mean);
+  *state = gpuflow_is_finite(moved) ? moved : mean;
+  return age > 0 ? GPUFLOW_TYPED(distance)(x[0], mean) : 0;
+}
+
+/* Gives 1 for a distance that stands out from this place's usual one (the state), else 0.
+ * k: the least distance that counts, and the level for the second buffer, when nothing is measured yet. */
+GPUFLOW_FORMULA(above_noise) {
+  /* Six mean deviations are 4.8 sigma of Gaussian noise. An estimate from few buffers gets a wider margin. */
+  const real measured = gpuflow_max(age - 1, 1);
+  const real margin = 6 + 192 / (measured * measured);
+  const real noise = age > 1 ? *state : 0;
+  const real level = age > 1 ? gpuflow_max(margin * noise, k[0]) : k[1];
+  const bool changed = !(x[0] <= level);
+  /* What passes by should not raise the estimate much, but a lasting rise in noise must, in the end. */
+  const real lesson = !changed ? x[0] : age <= 16 ? level : noise + (x[0] - noise) / 16;
+  const real learnt = noise + (lesson - noise) * (1 / gpuflow_min(measured + (age > 1), 64));
+  *state = gpuflow_is_finite(learnt) ? learnt : noise;
+  return changed ? 1 : 0;
+}
+
+/* k: threshold, the mask's value for true. NaN exceeds everything. */
+GPUFLOW_FORMULA(exceeds) { return x[0] <= k[0] ? 0 : k[1]; }

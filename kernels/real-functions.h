@@ -1,0 +1,22 @@
+/* Included by real.h once for each precision. These are gpuflow's own, because the standard ones treat NaN
+ * and -0 differently from one processor to the next. */
+
+/* Both give `b` when either is NaN. */
+GPUFLOW_INLINE real gpuflow_min(real a, real b) { return a < b ? a : b; }
+GPUFLOW_INLINE real gpuflow_max(real a, real b) { return a > b ? a : b; }
+
+GPUFLOW_INLINE bool gpuflow_is_finite(real x) { return fabs(x) < (real)INFINITY; }
+
+/* The nearest whole number from low to high, ties to even. NaN gives 0. */
+GPUFLOW_INLINE real gpuflow_round(real x, real low, real high) {
+  const real no_fraction = sizeof(real) == 4 ? (real)12582912.0 : (real)6755399441055744.0;
+  if (low < 0) x = x == x ? x : 0;
+  return (gpuflow_min(gpuflow_max(x, low), high) + no_fraction) - no_fraction;
+}
+
+/* The nearest whole number, brought into [low, low + span) by a multiple of span, a power of two. */
+GPUFLOW_INLINE real gpuflow_wrap(real x, real low, real span) {
+  real whole = rint(x);
+  real rest = whole - floor(whole / span) * span;
+  return rest < low + span ? rest : rest - span;
+}

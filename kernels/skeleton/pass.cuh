@@ -1,0 +1,114 @@
+// The frame of every generated kernel, and the instructions that are more than a formula on each lane.
+#if defined(__CUDACC__) && !defined(GPUFLOW_KERNELS_PASS_CUH)
+#define GPUFLOW_KERNELS_PASS_CUH
+
+#include "kernels/real.h"
+#include "kernels/skeleton/tile.cuh"
+
+#define EACH_LANE(count) _Pragma("unroll") for (int i = 0; i < (count); i++)
+
+template <class Part>
+GPUFLOW_INLINE const Part &linked(const GpuflowTask &task, int64_t offset) {
+  return *(const Part *)((const char *)&task + offset);
+}
+
+// A small launch leaves its table on the host. Touching all of a task at once brings it into the cache in one trip
+// over the link, where the kernel's own reads would make several.
+template <class Task>
+GPUFLOW_INLINE const Task &fetch(const Task *task) {
+  const uint32_t *words = (const uint32_t *)task;
+  if (threadIdx.x * 8 < sizeof(Task) / 4) asm volatile("{.reg .u32 t; ld.global.nc.u32 t, [%0];}" ::"l"(words + threadIdx.x * 8));
+  return *task;
+}
+
+// Each row of the grid's blocks has one task, whose tiles its threads share out.
+template <int LANES, class Work>
+GPUFLOW_INLINE void each_tile(const GpuflowTask &task, Work work) {
+  const uint64_t in_row = (task.columns + LANES - 1) / LANES, count = in_row * task.rows;
+  for (uint64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) {
+    const uint64_t row = i / in_row;
+    work(Tile{(int64_t)(i - row * in_row) * LANES, (uint32_t)row});
+  }
+}
+
+// The buffers of one stream, in order, so that its state stays in registers.
+template <class Task, class Work>
+GPUFLOW_INLINE void each_buffer(const Task &first, Work work) {
+  for (const Task *task = &first;; task = &linked<Task>(*task, task->next)) {
+    work(*task);
+    if (!task->next) return;
+  }
+}
+
+// Tells a polling host that the launch is done, some microseconds before an event would. The last block to
+// finish raises the flag.
+GPUFLOW_INLINE void announce(volatile uint32_t *flag, uint32_t *blocks_done) {
+  if (!flag) return;
+  __syncthreads();
+  if (threadIdx.x) return;
+  const uint32_t last = gridDim.x * gridDim.y - 1;
+  __threadfence_system();
+  if (last && atomicInc(blocks_done, last) != last) return;
+  if (last) __threadfence_system();
+  *flag = 1;
+}
+
+template <class T, int N>
+GPUFLOW_INLINE Lanes<T, N> spread(T value) {
+  Lanes<T, N> values;
+  EACH_LANE(N) values[i] = value;
+  return values;
+}
+
+// A constant on a grid of several channels: `list` links to one value for each, or is 0 if all have `value`.
+template <class T, int N>
+GPUFLOW_INLINE Lanes<T, N> by_channel(const GpuflowTask &task, Tile tile, T value, int64_t list) {
+  if (!list) return spread<T, N>(value);
+  const T *entries = &linked<T>(task, list);
+  const uint32_t first = gpuflow_task_channel(&task, 0, tile.row);
+  uint32_t channel = gpuflow_task_channel(&task, tile.column, tile.row);
+  Lanes<T, N> values;
+  EACH_LANE(N) {
+    values[i] = entries[channel];
+    if (++channel == first + task.across) channel = first;
+  }
+  return values;
+}
+
+template <class T, int N>
+GPUFLOW_INLINE Lanes<T, N> is_first(const GpuflowTask &task, Tile tile) {
+  const int count = task.continues ? 0 : (int)max(task.distance - tile.column, 0LL);
+  Lanes<T, N> values;
+  EACH_LANE(N) values[i] = i < count;
+  return values;
+}
+
+// The value before each lane's own, `here`. `compute` works that value out for any tile of any task, so the
+// steps that lead up to it need no kernel of their own, and a signal's buffers need not wait for each other.
+// `history` is NULL for an image.
+template <class Task, class T, int N, class Compute>
+GPUFLOW_INLINE Lanes<T, N> before(const Task &task, Tile tile, const Lanes<T, N> &here, const GpuflowMemo *history,
+                                  Compute compute) {
+  const int64_t distance = task.distance, column = tile.column;
+  Lanes<T, N> values = here;
+  if (column + N > distance) values = compute(task, Tile{column - distance, tile.row});
+  if (column < distance) {
+    Lanes<T, N> seam = here;
+    if (history && task.previous) {
+      const Task &previous = linked<Task>(task, task.previous);
+      seam = compute(previous, Tile{previous.columns - distance + column, tile.row});
+    } else if (history && history->data) {
+      const T *frame = (const T *)(history->data + tile.row * history->pitch);
+      EACH_LANE(N) if (column + i < distance) seam[i] = frame[column + i];
+    }
+    EACH_LANE(N) if (column + i < distance) values[i] = seam[i];
+  }
+  const int64_t in_last_frame = column - (task.columns - distance);
+  if (history && in_last_frame + N > 0 && history->next_data) {
+    T *frame = (T *)(history->next_data + tile.row * history->pitch);
+    EACH_LANE(N) if (in_last_frame + i >= 0 && in_last_frame + i < distance) frame[in_last_frame + i] = here[i];
+  }
+  return values;
+}
+
+#endif

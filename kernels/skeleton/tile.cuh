@@ -1,0 +1,127 @@
+// How a CUDA thread moves its tile, a few neighbouring pixels of one row, between memory and registers.
+#if defined(__CUDACC__) && !defined(GPUFLOW_KERNELS_TILE_CUH)
+#define GPUFLOW_KERNELS_TILE_CUH
+
+#include "kernels/samples.h"
+#include "kernels/table.h"
+
+struct Tile {
+  int64_t column;
+  uint32_t row;
+};
+
+// One value at each place of a tile.
+template <class T, int N>
+struct Lanes {
+  T lane[N];
+  __device__ T &operator[](int i) { return lane[i]; }
+  __device__ const T &operator[](int i) const { return lane[i]; }
+};
+
+// The bytes that a tile has in one plane.
+template <int BYTES>
+struct alignas(BYTES % 16 == 0 ? 16 : BYTES % 8 == 0 ? 8 : 4) Words {
+  uint32_t word[BYTES / 4];
+};
+
+template <int BYTES>
+GPUFLOW_INLINE bool is_whole(const GpuflowPort &port, const uint8_t *at, int64_t offset) {
+  return offset >= 0 && offset + BYTES <= port.row_bytes && (uint64_t)at % alignof(Words<BYTES>) == 0;
+}
+
+// `offset` may be unaligned and may reach past either end of the row; bytes out there are arbitrary. No word is
+// read unless it holds a byte of the row.
+template <int BYTES>
+GPUFLOW_INLINE Words<BYTES> load(const GpuflowPort &port, uint32_t row, int64_t offset) {
+  const uint8_t *at = port.data + row * port.pitch + offset;
+  __builtin_assume(__isGlobal(at));
+  if (is_whole<BYTES>(port, at, offset)) return *(const Words<BYTES> *)at;
+
+  const int skew = (uint64_t)at % 4;
+  const int first = (int)max(-offset, 0LL) + skew, end = (int)min(port.row_bytes - offset, (int64_t)BYTES) + skew;
+  uint32_t aligned[BYTES / 4 + 1];
+#pragma unroll
+  for (int i = 0; i <= BYTES / 4; i++)
+    aligned[i] = 4 * i + 4 > first && 4 * i < end ? ((const uint32_t *)(at - skew))[i] : 0;
+  Words<BYTES> words;
+#pragma unroll
+  for (int i = 0; i < BYTES / 4; i++) words.word[i] = __funnelshift_r(aligned[i], aligned[i + 1], 8 * skew);
+  return words;
+}
+
+template <int BYTES>
+GPUFLOW_INLINE void store(const GpuflowPort &port, uint32_t row, bool is_last_row, int64_t offset,
+                          const Words<BYTES> &words) {
+  uint8_t *at = port.data + row * port.pitch + offset;
+  __builtin_assume(__isGlobal(at));
+  if (is_whole<BYTES>(port, at, offset)) {
+    *(Words<BYTES> *)at = words;
+  } else {
+    const int end = (int)min(port.row_bytes - offset, (int64_t)BYTES);
+#pragma unroll
+    for (int i = 0; i < BYTES; i += 4) {
+      if ((uint64_t)at % 4 == 0 && i + 4 <= end) {
+        *(uint32_t *)(at + i) = words.word[i / 4];
+        continue;
+      }
+#pragma unroll
+      for (int j = i; j < i + 4; j++)
+        if (j < end) at[j] = words.word[i / 4] >> 8 * (j - i);
+    }
+  }
+  if (offset + BYTES >= port.row_bytes) gpuflow_port_pad(&port, row, is_last_row);
+}
+
+// Takes one component out of a plane's bytes: its first sample is at OFFSET, the next STEP further on.
+template <class T, GpuflowType TYPE, int OFFSET, int STEP, int BYTES>
+GPUFLOW_INLINE Lanes<T, BYTES / STEP> unpack(const Words<BYTES> &words) {
+  Lanes<T, BYTES / STEP> values;
+#pragma unroll
+  for (int i = 0; i < BYTES / STEP; i++) {
+    const int at = OFFSET + i * STEP, last = (at + gpuflow_type_size(TYPE) - 1) / 4;
+    if (sizeof(T) == 4)
+      values[i] = gpuflow_decode_f32(words.word[at / 4] >> at % 4 * 8, TYPE);
+    else
+      values[i] = gpuflow_decode_f64(((uint64_t)words.word[last] << 32 | words.word[at / 4]) >> at % 4 * 8, TYPE);
+  }
+  return values;
+}
+
+// The reverse, into words that start as zeros.
+template <GpuflowType TYPE, int OFFSET, int STEP, class T, int BYTES>
+GPUFLOW_INLINE void pack(Words<BYTES> &words, const Lanes<T, BYTES / STEP> &values) {
+#pragma unroll
+  for (int i = 0; i < BYTES / STEP; i++) {
+    const int at = OFFSET + i * STEP, last = (at + gpuflow_type_size(TYPE) - 1) / 4;
+    const uint64_t bits = sizeof(T) == 4 ? gpuflow_encode_f32(values[i], TYPE) : gpuflow_encode_f64(values[i], TYPE);
+    words.word[at / 4] |= (uint32_t)(bits << at % 4 * 8);
+    if (last != at / 4) words.word[last] |= (uint32_t)(bits << at % 4 * 8 >> 32);
+  }
+}
+
+// A packed 4:2:2 row of odd width has room for one luma sample too many.
+template <class T, int N>
+GPUFLOW_INLINE Lanes<T, N> zero_past_end(Lanes<T, N> values, const GpuflowTask &task, Tile tile) {
+#pragma unroll
+  for (int i = 1; i < N; i += 2)
+    if (tile.column + i == task.columns) values[i] = 0;
+  return values;
+}
+
+// State has aligned rows that hold a whole number of tiles, so it needs none of the checks above.
+template <class T, GpuflowType TYPE, int SIZE, int N>
+GPUFLOW_INLINE Lanes<T, N> recall(const GpuflowMemo &memo, uint32_t row, int64_t column) {
+  Words<N * SIZE> words = {};
+  if (memo.age) words = *(const Words<N * SIZE> *)(memo.data + row * memo.pitch + column * SIZE);
+  return unpack<T, TYPE, 0, SIZE>(words);
+}
+
+template <GpuflowType TYPE, int SIZE, class T, int N>
+GPUFLOW_INLINE void remember(const GpuflowMemo &memo, uint32_t row, int64_t column, const Lanes<T, N> &values) {
+  if (!memo.data) return;
+  Words<N * SIZE> words = {};
+  pack<TYPE, 0, SIZE, T>(words, values);
+  *(Words<N * SIZE> *)(memo.data + row * memo.pitch + column * SIZE) = words;
+}
+
+#endif

@@ -1,0 +1,58 @@
+/* The table that a launch owns: all that may change from one launch of a plan to the next.
+ *
+ * Each pass has one task for each buffer. A task is a GpuflowTask, then the pass's ports, its states and its
+ * constants. Links are byte offsets from the task that holds them, so the table can be copied as it is. */
+#ifndef GPUFLOW_KERNELS_TABLE_H
+#define GPUFLOW_KERNELS_TABLE_H
+
+#include "kernels/types.h"
+
+/* One plane of an array. */
+typedef struct {
+  uint8_t *data;
+  int64_t pitch;     /* from one row to the next */
+  int64_t row_bytes; /* the part of a row that holds samples */
+  int64_t size;      /* to the plane's end; a store zeroes the padding up to here */
+} GpuflowPort;
+
+/* What an instruction remembers between buffers: a sample for each place, or a signal's last frame. */
+typedef struct {
+  uint8_t *data;      /* NULL when there is none */
+  uint8_t *next_data; /* where the new last frame goes; NULL unless this is the stream's last task */
+  int64_t pitch;
+  int64_t age; /* the buffers that it has seen */
+} GpuflowMemo;
+
+typedef union {
+  float f32;
+  double f64;
+  int64_t integer;
+} GpuflowConstant;
+
+typedef struct {
+  int64_t columns;
+  uint32_t rows;
+  int32_t next;       /* the task that the same thread does next, with the same state; 0 for none */
+  int32_t previous;   /* the signal's previous buffer, if it is in this launch; else 0 */
+  uint32_t continues; /* whether the signal has samples before this buffer */
+  uint32_t distance;  /* columns from a sample to the one before it */
+  /* Where a grid holds several channels, see gpuflow_task_channel(). */
+  uint32_t across, down, band;
+} GpuflowTask;
+
+/* The index of a place's entry in a list of constants. `column` may be as low as -across. */
+GPUFLOW_INLINE uint32_t gpuflow_task_channel(const GpuflowTask *task, int64_t column, uint32_t row) {
+  return (uint32_t)((uint64_t)(column + task->across) % task->across) +
+         task->across * (row / task->band % task->down);
+}
+
+/* Zeroes what follows the samples of one row: its padding, and after the last row the rest of the plane. */
+GPUFLOW_INLINE void gpuflow_port_pad(const GpuflowPort *port, uint32_t row, bool is_last) {
+  int64_t end = is_last ? port->size : (row + 1) * port->pitch;
+#ifdef __CUDACC__
+#pragma unroll 1
+#endif
+  for (int64_t i = row * port->pitch + port->row_bytes; i < end; i++) port->data[i] = 0;
+}
+
+#endif

@@ -1,0 +1,91 @@
+/* The CPU back end. A launch does its work when it is finished, so the engine's threads, batches and slots behave as
+ * they do with a GPU. */
+#include <stdlib.h>
+
+#include "base/parallel.h"
+#include "cpu/schedule.h"
+#include "engine/launch.h"
+
+/* A piece's state stays in the second-level cache from one buffer to the next. Less than a thread's share of the
+ * strips is done sooner than another thread wakes. */
+enum { PIECE_STRIPS = 32, STRIPS_PER_THREAD = 64 };
+
+typedef struct {
+  const GpuflowLaunch *launch;
+  const GpuflowSchedule *schedule;
+  guint pass;
+  guint n_runs;
+  guint *first_piece; /* of each run */
+  atomic_bool failed;
+} Work;
+
+static gpointer allocate(GpuflowBackend *backend, GpuflowPlace place, gsize size, guint8 **data, GError **error) {
+  void *memory = NULL;
+  if (posix_memalign(&memory, GPUFLOW_BLOCK_ALIGNMENT, size) != 0)
+    g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_NO_MEMORY,
+                "Out of host memory: could not allocate %" G_GSIZE_FORMAT " bytes", size);
+  return *data = memory;
+}
+
+static gpointer compile(GpuflowBackend *backend, const GpuflowPlan *plan, gboolean *ran_compiler, GError **error) {
+  GArray *schedules = g_array_set_size(g_array_new(FALSE, FALSE, sizeof(GpuflowSchedule)), plan->passes->len);
+  g_array_set_clear_func(schedules, gpuflow_schedule_clear);
+  for (guint i = 0; i < plan->passes->len; i++)
+    gpuflow_schedule_init(&g_array_index(schedules, GpuflowSchedule, i), gpuflow_plan_pass(plan, i));
+  return schedules;
+}
+
+static void run_piece(gpointer data, guint index) {
+  Work *work = data;
+  guint run = 0;
+  for (guint step = 1U << g_bit_storage(work->n_runs); step; step /= 2)
+    if (run + step < work->n_runs && work->first_piece[run + step] <= index) run += step;
+  const GpuflowTask *task = gpuflow_launch_task(work->launch, work->pass, run);
+  guint64 first = (guint64)(index - work->first_piece[run]) * PIECE_STRIPS, count = gpuflow_task_count_strips(task);
+  if (!gpuflow_schedule_run(work->schedule, task, first, MIN(first + PIECE_STRIPS, count))) work->failed = TRUE;
+}
+
+static gboolean run_pass(const GpuflowLaunch *launch, guint pass) {
+  const GArray *schedules = launch->plan->code;
+  guint n_runs = g_array_index(launch->passes, GpuflowLaunchPass, pass).n_runs, n_pieces = 0;
+  g_autofree guint *first_piece = g_new(guint, n_runs);
+  guint64 n_strips = 0;
+  for (guint i = 0; i < launch->n_tasks; i++) {
+    guint64 count = gpuflow_task_count_strips(gpuflow_launch_task(launch, pass, i));
+    n_strips += count;
+    if (i >= n_runs) continue;
+    first_piece[i] = n_pieces;
+    n_pieces += gpuflow_divide_up(count, PIECE_STRIPS);
+  }
+  Work work = {launch, &g_array_index(schedules, GpuflowSchedule, pass), pass, n_runs, first_piece, FALSE};
+  gpuflow_parallel_for(n_pieces, CLAMP(n_strips / STRIPS_PER_THREAD, 1, G_MAXUINT), run_piece, &work);
+  return !work.failed;
+}
+
+static gboolean start(GpuflowBackend *backend, GpuflowLaunch *launch, GError **error) { return TRUE; }
+
+static gboolean finish(GpuflowBackend *backend, GpuflowLaunch *launch, GError **error) {
+  for (guint i = 0; i < launch->passes->len; i++) {
+    if (run_pass(launch, i)) continue;
+    g_set_error_literal(error, GPUFLOW_ERROR, GPUFLOW_ERROR_NO_MEMORY, "Out of host memory for a thread's strips");
+    return FALSE;
+  }
+  return TRUE;
+}
+
+GpuflowBackend *gpuflow_cpu_backend_get(void) {
+  static GpuflowBackend backend = {
+      .name = "cpu",
+      .host_place = GPUFLOW_PLACE_HOST,
+      .device_place = GPUFLOW_PLACE_HOST,
+      .in_place_limit = G_MAXSIZE,
+      .batch_limit = 48 << 20,
+      .allocate = allocate,
+      .free_memory = free,
+      .compile = compile,
+      .free_code = (GDestroyNotify)g_array_unref,
+      .start = start,
+      .finish = finish,
+  };
+  return &backend;
+}

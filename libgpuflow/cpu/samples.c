@@ -1,0 +1,119 @@
+#include "cpu/samples.h"
+
+#include <gpuflow/toolchain.h>
+#include <string.h>
+
+#include "kernels/samples.h"
+
+G_STATIC_ASSERT(G_BYTE_ORDER == G_LITTLE_ENDIAN);
+
+/* The type and the number of samples in a cell are constants in each loop below, so that it vectorises. */
+#define EACH_TYPE(X) \
+  X(GPUFLOW_U8)      \
+  X(GPUFLOW_S8)      \
+  X(GPUFLOW_U16)     \
+  X(GPUFLOW_U16_BE)  \
+  X(GPUFLOW_U10_HIGH) X(GPUFLOW_S16) X(GPUFLOW_F32) X(GPUFLOW_S24) X(GPUFLOW_U32) X(GPUFLOW_S32) X(GPUFLOW_F64)
+
+typedef uint16_t Half __attribute__((aligned(1), may_alias));
+typedef uint32_t Word __attribute__((aligned(1), may_alias));
+typedef uint64_t Long __attribute__((aligned(1), may_alias));
+
+GPUFLOW_INLINE uint32_t read_small(const guint8 *at, gsize size) {
+  if (size == 3) return at[0] | at[1] << 8 | at[2] << 16;
+  return size == 1 ? *at : size == 2 ? *(const Half *)at : *(const Word *)at;
+}
+
+GPUFLOW_INLINE void write_small(guint8 *at, gsize size, uint32_t bits) {
+  if (size == 1) *at = bits;
+  if (size == 2) *(Half *)at = bits;
+  if (size == 3) at[0] = bits, at[1] = bits >> 8, at[2] = bits >> 16;
+  if (size == 4) *(Word *)at = bits;
+}
+
+/* A cell that is a machine word is taken apart with shifts, which beats shuffling its bytes. */
+GPUFLOW_INLINE bool is_word(gsize cell) { return cell == 2 || cell == 4; }
+
+GPUFLOW_INLINE void load_cells(GpuflowType type, gsize n, guint offset, const guint8 *restrict cells, int count,
+                               void *restrict strip) {
+  const gsize size = gpuflow_type_size(type), cell = size * n;
+  for (gssize i = 0; i < count; i++) {
+    const guint8 *at = cells + i * cell;
+    if (gpuflow_type_is_wide(type))
+      ((double *)strip)[i] =
+          gpuflow_decode_f64(size == 8 ? *(const Long *)(at + offset) : read_small(at + offset, size), type);
+    else
+      ((float *)strip)[i] = gpuflow_decode_f32(
+          n > 1 && is_word(cell) ? read_small(at, cell) >> 8 * offset : read_small(at + offset, size), type);
+  }
+}
+
+GPUFLOW_INLINE void store_cells(GpuflowType type, gsize n, const void *const *strips, int count,
+                                guint8 *restrict cells) {
+  const gsize size = gpuflow_type_size(type), cell = size * n;
+  const void *from[4];
+  for (gsize j = 0; j < n; j++) from[j] = strips[j];
+  GPUFLOW_INDEPENDENT_LANES for (gssize i = 0; i < count; i++) {
+    uint32_t word = 0;
+#pragma GCC unroll 4
+    for (gsize j = 0; j < n; j++) {
+      guint8 *at = cells + i * cell + j * size;
+      if (size == 8)
+        *(Long *)at = gpuflow_encode_f64(((const double *)from[j])[i], type);
+      else if (gpuflow_type_is_wide(type))
+        write_small(at, size, gpuflow_encode_f64(((const double *)from[j])[i], type));
+      else if (is_word(cell))
+        word |= gpuflow_encode_f32(((const float *)from[j])[i], type) << 8 * size * j;
+      else
+        write_small(at, size, gpuflow_encode_f32(((const float *)from[j])[i], type));
+    }
+    if (!gpuflow_type_is_wide(type) && is_word(cell)) write_small(cells + i * cell, cell, word);
+  }
+}
+
+#define FOR_CELL_OF(n, function, type, ...)     \
+  if ((n) == 1) function(type, 1, __VA_ARGS__); \
+  if ((n) == 2) function(type, 2, __VA_ARGS__); \
+  if ((n) == 3) function(type, 3, __VA_ARGS__); \
+  if ((n) == 4) function(type, 4, __VA_ARGS__)
+
+#define DEFINE_LOOPS(type)                                                                                      \
+  GPUFLOW_VECTORISED static void load_##type(guint n, guint offset, const guint8 *cells, int count, void *to) { \
+    FOR_CELL_OF(n, load_cells, type, offset, cells, count, to);                                                 \
+  }                                                                                                             \
+  GPUFLOW_VECTORISED static void store_##type(guint n, const void *const *strips, int count, guint8 *cells) {   \
+    FOR_CELL_OF(n, store_cells, type, strips, count, cells);                                                    \
+  }
+EACH_TYPE(DEFINE_LOOPS)
+
+#define LOOPS(type) [type] = {load_##type, store_##type},
+static const struct {
+  void (*load)(guint n, guint offset, const guint8 *cells, int count, void *to);
+  void (*store)(guint n, const void *const *strips, int count, guint8 *cells);
+} loops[] = {EACH_TYPE(LOOPS)};
+
+void gpuflow_cpu_load(GpuflowType type, guint offset, guint step, const guint8 *cells, int count, void *strip) {
+  loops[type].load(step / gpuflow_type_size(type), offset, cells, count, strip);
+}
+
+void gpuflow_cpu_store(GpuflowType type, const void *const *strips, guint n_strips, int count, guint8 *cells) {
+  loops[type].store(n_strips, strips, count, cells);
+}
+
+void gpuflow_cpu_zip(const float *a, const float *b, int count, float *both) {
+  gpuflow_cpu_store(GPUFLOW_F32, (const void *[]){a, b}, 2, count, (guint8 *)both);
+}
+
+GPUFLOW_VECTORISED static void cast(gboolean to_wide, const void *restrict from, int count, void *restrict to) {
+  for (int i = 0; to_wide && i < count; i++) ((double *)to)[i] = ((const float *)from)[i];
+  for (int i = 0; !to_wide && i < count; i++) ((float *)to)[i] = (float)((const double *)from)[i];
+}
+
+void gpuflow_cpu_cast(gboolean to_wide, const void *from, int count, void *to) { cast(to_wide, from, count, to); }
+
+GPUFLOW_VECTORISED static void fill(gboolean wide, const void *restrict value, int count, void *restrict strip) {
+  for (int i = 0; wide && i < count; i++) ((double *)strip)[i] = *(const double *)value;
+  for (int i = 0; !wide && i < count; i++) ((float *)strip)[i] = *(const float *)value;
+}
+
+void gpuflow_cpu_fill(gboolean wide, const void *value, int count, void *strip) { fill(wide, value, count, strip); }

@@ -1,0 +1,20 @@
+/* Between a row of stored samples and a strip of floats, or of doubles for the wide types. */
+#pragma once
+
+#include <glib.h>
+
+#include "kernels/types.h"
+
+/* Reads `count` samples that lie `step` bytes apart, the first at `offset` in `cells`. */
+void gpuflow_cpu_load(GpuflowType type, guint offset, guint step, const guint8 *cells, int count, void *strip);
+
+/* Writes `count` cells, each with one sample of each of the strips. */
+void gpuflow_cpu_store(GpuflowType type, const void *const *strips, guint n_strips, int count, guint8 *cells);
+
+/* a0, b0, a1, b1 and so on. */
+void gpuflow_cpu_zip(const float *a, const float *b, int count, float *both);
+
+void gpuflow_cpu_cast(gboolean to_wide, const void *from, int count, void *to);
+
+/* Sets every lane to the float or double at `value`. */
+void gpuflow_cpu_fill(gboolean wide, const void *value, int count, void *strip);

@@ -1,0 +1,29 @@
+/* The CPU's form of a pass. It has no compiler, so it runs each instruction as a loop over a strip: part of a row,
+ * short enough for all the live values to stay in the first-level cache. */
+#pragma once
+
+#include "engine/plan.h"
+
+enum { GPUFLOW_STRIP_LANES = 1024 };
+
+typedef struct {
+  guint reg;            /* the strip that holds its value */
+  gboolean needs_strip; /* for a constant: some use can't take it as one number */
+  GArray *slice;        /* for a gather: what its input is computed from */
+} GpuflowScheduled;
+
+typedef struct {
+  const GpuflowPass *pass;
+  GpuflowScheduled *instructions;
+  guint n_registers; /* the last is for any instruction's own use */
+} GpuflowSchedule;
+
+void gpuflow_schedule_init(GpuflowSchedule *schedule, const GpuflowPass *pass);
+void gpuflow_schedule_clear(gpointer schedule);
+
+/* How many strips a task has. */
+guint64 gpuflow_task_count_strips(const GpuflowTask *task);
+
+/* Runs some strips of a task, and of those that follow it. Fails only if this thread gets no memory for them. */
+gboolean gpuflow_schedule_run(const GpuflowSchedule *schedule, const GpuflowTask *task, guint64 first_strip,
+                              guint64 end_strip);

@@ -1,0 +1,256 @@
+/* Runs a pass's instructions on strips. kernels/skeleton/ does the same for a GPU's tiles. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/numbers.h"
+#include "cpu/samples.h"
+#include "cpu/schedule.h"
+
+/* The odd cache line keeps the strips from all falling on the same cache sets. */
+enum { REGISTER_SIZE = GPUFLOW_STRIP_LANES * sizeof(double) + 320 };
+
+typedef struct {
+  gint64 column;
+  guint32 row;
+  int count;
+} Span;
+
+typedef struct {
+  const void *data;
+  gboolean is_uniform; /* `data` is one number */
+} Value;
+
+typedef struct Machine {
+  const GpuflowSchedule *schedule;
+  const GpuflowTask *task;
+  guint8 *registers;
+  Value *values;
+  struct Machine *spare; /* for gathers to compute their neighbours in */
+} Machine;
+
+static void run_instruction(Machine *machine, GpuflowValue index, Span span);
+
+static gconstpointer linked(const GpuflowTask *task, gint64 offset) { return (const guint8 *)task + offset; }
+
+static const GpuflowPort *port_of(const Machine *machine, const GpuflowInstruction *instruction) {
+  return (const GpuflowPort *)(machine->task + 1) + instruction->port;
+}
+
+static const GpuflowMemo *memo_of(const Machine *machine, const GpuflowInstruction *instruction) {
+  return (const GpuflowMemo *)linked(machine->task, (gint64)machine->schedule->pass->memos_offset) + instruction->memo;
+}
+
+static const GpuflowConstant *constants_of(const Machine *machine) {
+  return linked(machine->task, (gint64)machine->schedule->pass->constants_offset);
+}
+
+static guint8 *register_at(const Machine *machine, guint index) {
+  return machine->registers + (gsize)index * REGISTER_SIZE;
+}
+
+static gpointer temporary(const Machine *machine) { return register_at(machine, machine->schedule->n_registers - 1); }
+
+static gsize lane_size(const GpuflowInstruction *instruction) { return instruction->wide ? 8 : 4; }
+
+static void load(const Machine *machine, const GpuflowInstruction *instruction, Span span, void *out) {
+  const GpuflowFormat *format = &gpuflow_pass_port(machine->schedule->pass, instruction->port)->format;
+  const GpuflowComponent *component = &format->components[instruction->component];
+  const GpuflowPort *port = port_of(machine, instruction);
+  gpuflow_cpu_load(format->type, component->offset, component->step,
+                   port->data + span.row * port->pitch + span.column * component->step, span.count, out);
+}
+
+static void store(const Machine *machine, const GpuflowInstruction *instruction, Span span, gboolean ends_row) {
+  const GpuflowPassPort *use = gpuflow_pass_port(machine->schedule->pass, instruction->port);
+  const GpuflowPort *port = port_of(machine, instruction);
+  const GpuflowComponent *first = gpuflow_port_component(use, 0);
+  guint size = gpuflow_type_size(use->format.type), n_strips = first->step / size;
+  int count = (int)gpuflow_shift_up(span.count, first->x_shift);
+  guint8 *cells = port->data + span.row * port->pitch + (span.column >> first->x_shift) * first->step;
+  const void *strips[GPUFLOW_MAX_INPUTS] = {0};
+  for (guint i = 0; i < instruction->n_inputs; i++)
+    strips[gpuflow_port_component(use, i)->offset / size] = machine->values[instruction->inputs[i]].data;
+
+  if (instruction->n_inputs > n_strips) {
+    /* Packed 4:2:2: each cell has a luma sample and, by turns, a U or a V. An odd row ends with a spare luma. */
+    guint chroma = !first->offset;
+    gpuflow_cpu_zip(strips[chroma], strips[chroma + 2], (count + 1) / 2, temporary(machine));
+    strips[chroma] = temporary(machine);
+    gpuflow_cpu_store(use->format.type, strips, 2, count, cells);
+    if (count % 2) {
+      const void *last[2] = {&(float){0}, &(float){0}};
+      last[chroma] = (const float *)temporary(machine) + count;
+      gpuflow_cpu_store(use->format.type, last, 2, 1, cells + (gsize)count * first->step);
+    }
+  } else {
+    gpuflow_cpu_store(use->format.type, strips, n_strips, count, cells);
+  }
+  if (ends_row)
+    gpuflow_port_pad(port, span.row, span.row + 1 == gpuflow_shift_up(machine->task->rows, instruction->y_shift));
+}
+
+static Value constant(const Machine *machine, GpuflowValue index, Span span, guint8 *out) {
+  const GpuflowInstruction *instruction = gpuflow_instruction_at(machine->schedule->pass->instructions, index);
+  const GpuflowConstant *constants = constants_of(machine) + instruction->constant;
+  const GpuflowTask *task = machine->task;
+  const guint8 *number = (const guint8 *)constants;
+  gsize size = lane_size(instruction);
+  if (instruction->woven && constants[1].integer) {
+    number = (const guint8 *)linked(task, constants[1].integer) + gpuflow_task_channel(task, 0, span.row) * size;
+    if (task->across > 1) {
+      /* One turn through the channels, then doubled until the strip is full. */
+      gsize period = task->across * size, start = span.column % task->across * size, total = span.count * size;
+      gsize head = MIN(period - start, total), done = MIN(period, total);
+      memcpy(out, number + start, head);
+      memcpy(out + head, number, done - head);
+      for (; done < total; done *= 2) memcpy(out + done, out, MIN(done, total - done));
+      return (Value){out, FALSE};
+    }
+  }
+  if (!machine->schedule->instructions[index].needs_strip) return (Value){number, TRUE};
+  gpuflow_cpu_fill(instruction->wide, number, span.count, out);
+  return (Value){out, FALSE};
+}
+
+static Value is_first(const Machine *machine, GpuflowValue index, Span span, guint8 *out) {
+  const GpuflowInstruction *instruction = gpuflow_instruction_at(machine->schedule->pass->instructions, index);
+  static const GpuflowConstant zero = {0}, ones[] = {{.f32 = 1}, {.f64 = 1}};
+  const GpuflowTask *task = machine->task;
+  int count = task->continues ? 0 : (int)CLAMP(task->distance - span.column, 0, span.count);
+  if (!count && !machine->schedule->instructions[index].needs_strip) return (Value){&zero, TRUE};
+  memset(out, 0, span.count * lane_size(instruction));
+  gpuflow_cpu_fill(instruction->wide, &ones[instruction->wide], count, out);
+  return (Value){out, FALSE};
+}
+
+/* The input of the gather at `index`, somewhere else. */
+static const void *compute_again(const Machine *machine, GpuflowValue index, const GpuflowTask *task, Span span) {
+  const GArray *slice = machine->schedule->instructions[index].slice;
+  machine->spare->task = task;
+  for (guint i = 0; i < slice->len; i++) run_instruction(machine->spare, g_array_index(slice, GpuflowValue, i), span);
+  return machine->spare->values[g_array_index(slice, GpuflowValue, slice->len - 1)].data;
+}
+
+static void before(const Machine *machine, GpuflowValue index, Span span, guint8 *out) {
+  const GpuflowInstruction *instruction = gpuflow_instruction_at(machine->schedule->pass->instructions, index);
+  const GpuflowTask *task = machine->task;
+  const GpuflowMemo *history = instruction->remembers ? memo_of(machine, instruction) : NULL;
+  const guint8 *here = machine->values[instruction->inputs[0]].data;
+  const gint64 distance = task->distance, size = (gint64)lane_size(instruction);
+  /* The first `outside` lanes look left of this strip, and the first `earlier` of those left of this buffer. */
+  const int outside = (int)MIN(distance, span.count), earlier = (int)CLAMP(distance - span.column, 0, outside);
+
+  const void *seam = here;
+  if (earlier && history && task->previous) {
+    const GpuflowTask *previous = linked(task, task->previous);
+    seam = compute_again(machine, index, previous, (Span){previous->columns - distance + span.column, span.row, earlier});
+  } else if (earlier && history && history->data) {
+    seam = history->data + span.row * history->pitch + span.column * size;
+  }
+  memcpy(out, seam, earlier * size);
+  if (outside > earlier) {
+    Span left = {span.column - distance + earlier, span.row, outside - earlier};
+    memcpy(out + earlier * size, compute_again(machine, index, task, left), left.count * size);
+  }
+  memcpy(out + outside * size, here, (span.count - outside) * size);
+
+  gint64 last_frame = task->columns - distance, from = MAX(span.column, last_frame);
+  if (history && history->next_data && from < span.column + span.count)
+    memcpy(history->next_data + span.row * history->pitch + (from - last_frame) * size,
+           here + (from - span.column) * size, (span.column + span.count - from) * size);
+}
+
+static void apply(const Machine *machine, const GpuflowInstruction *instruction, Span span, void *out) {
+  const GpuflowConstant *constants = constants_of(machine);
+  const void *first = machine->values[instruction->inputs[0]].data;
+  if (instruction->optional && constants[gpuflow_instruction_skip_flag(instruction)].integer) {
+    if (out != first) memcpy(out, first, span.count * lane_size(instruction));
+    return;
+  }
+  GpuflowStrip strip = {
+      .count = span.count,
+      .last_is_uniform = machine->values[instruction->inputs[instruction->n_inputs - 1]].is_uniform,
+      .constants = constants + instruction->constant,
+      .rounds = instruction->rounds,
+      .low = instruction->low,
+      .high = instruction->high,
+      .output = out,
+  };
+  for (guint i = 0; i < instruction->n_inputs; i++) strip.inputs[i] = machine->values[instruction->inputs[i]].data;
+
+  guint8 *packed_state = NULL;
+  GpuflowType type = instruction->memo_type;
+  if (instruction->remembers) {
+    const GpuflowMemo *memo = memo_of(machine, instruction);
+    strip.age = (double)memo->age;
+    strip.state = memo->data + span.row * memo->pitch + span.column * gpuflow_type_size(type);
+    if (!gpuflow_type_is_float(type)) {
+      packed_state = strip.state;
+      strip.state = temporary(machine);
+      gpuflow_cpu_load(type, 0, gpuflow_type_size(type), packed_state, span.count, strip.state);
+    }
+  }
+  instruction->formula->loops[instruction->wide](&strip);
+  if (packed_state) gpuflow_cpu_store(type, (const void *[]){strip.state}, 1, span.count, packed_state);
+}
+
+static void run_instruction(Machine *machine, GpuflowValue index, Span span) {
+  const GpuflowInstruction *instruction = gpuflow_instruction_at(machine->schedule->pass->instructions, index);
+  if (span.row & instruction->y_shift) return;
+  gboolean ends_row = span.column + span.count == machine->task->columns;
+  span = (Span){span.column >> instruction->x_shift, span.row >> instruction->y_shift,
+                (int)gpuflow_shift_up(span.count, instruction->x_shift)};
+  guint8 *out = register_at(machine, machine->schedule->instructions[index].reg);
+  Value value = {out, FALSE};
+  switch ((GpuflowOpcode)instruction->opcode) {
+  case GPUFLOW_LOAD: load(machine, instruction, span, out); break;
+  case GPUFLOW_STORE: store(machine, instruction, span, ends_row); break;
+  case GPUFLOW_CONSTANT: value = constant(machine, index, span, out); break;
+  case GPUFLOW_IS_FIRST: value = is_first(machine, index, span, out); break;
+  case GPUFLOW_BEFORE: before(machine, index, span, out); break;
+  case GPUFLOW_APPLY: apply(machine, instruction, span, out); break;
+  case GPUFLOW_CAST:
+    gpuflow_cpu_cast(instruction->wide, machine->values[instruction->inputs[0]].data, span.count, out);
+    break;
+  }
+  machine->values[index] = value;
+}
+
+/* This thread's own memory, which starts with its size. */
+static guint8 *thread_scratch(gsize size) {
+  enum { HEADER = 64 };
+  static GPrivate scratch = G_PRIVATE_INIT(free);
+  gsize *memory = g_private_get(&scratch);
+  if (!memory || *memory < size) {
+    memory = aligned_alloc(HEADER, gpuflow_round_up(HEADER + size, HEADER));
+    g_private_replace(&scratch, memory);
+    if (!memory) return NULL;
+    *memory = size;
+  }
+  return (guint8 *)memory + HEADER;
+}
+
+guint64 gpuflow_task_count_strips(const GpuflowTask *task) {
+  return gpuflow_divide_up(task->columns, GPUFLOW_STRIP_LANES) * task->rows;
+}
+
+gboolean gpuflow_schedule_run(const GpuflowSchedule *schedule, const GpuflowTask *task, guint64 first_strip,
+                              guint64 end_strip) {
+  guint count = schedule->pass->instructions->len;
+  gsize registers_size = (gsize)schedule->n_registers * REGISTER_SIZE;
+  guint8 *scratch = thread_scratch(2 * (registers_size + count * sizeof(Value)));
+  if (!scratch) return FALSE;
+  Value *values = (Value *)(scratch + 2 * registers_size);
+  Machine spare = {schedule, task, scratch + registers_size, values + count, NULL};
+  Machine machine = {schedule, task, scratch, values, &spare};
+
+  guint64 in_row = gpuflow_divide_up(task->columns, GPUFLOW_STRIP_LANES);
+  for (;; machine.task = linked(machine.task, machine.task->next)) {
+    for (guint64 strip = first_strip; strip < end_strip; strip++) {
+      Span span = {.column = (gint64)(strip % in_row) * GPUFLOW_STRIP_LANES, .row = strip / in_row};
+      span.count = (int)MIN(task->columns - span.column, GPUFLOW_STRIP_LANES);
+      for (GpuflowValue i = 0; i < count; i++) run_instruction(&machine, i, span);
+    }
+    if (!machine.task->next) return TRUE;
+  }
+}

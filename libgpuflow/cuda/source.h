@@ -1,0 +1,15 @@
+/* The CUDA C of a plan: one kernel for each pass, named pass0, pass1 and so on, each taking
+ * (const Task *tasks, uint32_t *flag, uint32_t *blocks_done). */
+#pragma once
+
+#include <gpuflow/module.h>
+
+#include "engine/plan.h"
+
+enum { GPUFLOW_BLOCK_THREADS = 256 };
+
+/* How many neighbouring pixels one thread takes. */
+guint gpuflow_pass_lanes(const GpuflowPass *pass);
+
+/* GpuflowSources for gpuflow_compile(): the kernels, then all that they include. The caller owns the array. */
+GArray *gpuflow_plan_write_source(const GpuflowPlan *plan);

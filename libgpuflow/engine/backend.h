@@ -1,0 +1,37 @@
+/* What the engine asks of a device. The CPU and CUDA back ends both sit behind this. */
+#pragma once
+
+#include <gpuflow/block.h>
+
+typedef struct GpuflowBackend GpuflowBackend;
+typedef struct GpuflowLaunch GpuflowLaunch;
+typedef struct GpuflowPlan GpuflowPlan;
+
+/* Launches in flight: one can upload while one computes and one downloads. */
+enum { GPUFLOW_SLOTS = 3 };
+
+struct GpuflowBackend {
+  const char *name;
+  GpuflowPlace host_place;   /* of host memory that its kernels can reach */
+  GpuflowPlace device_place; /* of their own */
+  gsize in_place_limit;      /* arrays up to this size stay on the host while kernels read or write them */
+  gsize batch_limit;         /* the bytes after which a batch takes no more jobs */
+  gboolean has_graphs;
+
+  /* Any thread may call these four. Memory is aligned to GPUFLOW_BLOCK_ALIGNMENT, and freed by its handle. */
+  gpointer (*allocate)(GpuflowBackend *backend, GpuflowPlace place, gsize size, guint8 **data, GError **error);
+  void (*free_memory)(gpointer handle);
+  gpointer (*compile)(GpuflowBackend *backend, const GpuflowPlan *plan, gboolean *ran_compiler, GError **error);
+  void (*free_code)(gpointer code);
+
+  /* One thread at a time starts launches, and one finishes them in the same order. `finish` follows every `start`,
+   * even one that failed; when it returns, the device has let go of the launch's memory. */
+  gboolean (*start)(GpuflowBackend *backend, GpuflowLaunch *launch, GError **error);
+  gboolean (*finish)(GpuflowBackend *backend, GpuflowLaunch *launch, GError **error);
+};
+
+/* Back ends last as long as the process. */
+GpuflowBackend *gpuflow_cpu_backend_get(void);
+
+/* `device` is "cuda:N" or a PCI bus id. */
+GpuflowBackend *gpuflow_cuda_backend_get(const char *device, GError **error);

@@ -1,0 +1,71 @@
+/* Which queued jobs share a launch. */
+#include "engine/chain.h"
+#include "engine/launch.h"
+
+/* Past this much copying, a larger batch only keeps uploads, kernels and downloads from overlapping. */
+enum { MAX_JOBS = 1024, MAX_SCRATCH = 32 << 20 };
+
+static GpuflowState *state_in(const GpuflowLaunch *launch, const GpuflowNode *node) {
+  GpuflowState *state = node->program ? node->program->state : NULL;
+  if (state && state->batch != launch->batch) {
+    state->batch = launch->batch;
+    state->is_closed = FALSE;
+    state->job = NULL;
+  }
+  return state;
+}
+
+/* One thread carries a place's state from each buffer to the next, so they need the same places. */
+static gboolean has_same_places(const GpuflowJob *a, const GpuflowJob *b) {
+  for (guint i = 0; i < a->n_nodes; i++)
+    if (a->nodes[i].program && a->nodes[i].program->skipped_memos != b->nodes[i].program->skipped_memos)
+      return FALSE;
+  return a->input->layout.width == b->input->layout.width;
+}
+
+/* Sets job->previous, if its states allow it in. */
+static gboolean keeps_order(const GpuflowLaunch *launch, GpuflowJob *job) {
+  gboolean is_first_state = TRUE;
+  job->previous = NULL;
+  for (guint i = 0; i < job->n_nodes; i++) {
+    const GpuflowState *state = state_in(launch, &job->nodes[i]);
+    if (!state) continue;
+    if (state->is_closed || (!is_first_state && state->job != job->previous)) return FALSE;
+    if (state->job && (!state->job->nodes[i].program || state->job->nodes[i].program->state != state)) return FALSE;
+    job->previous = state->job;
+    is_first_state = FALSE;
+  }
+  return !job->previous || !job->plan->keeps_places || has_same_places(job->previous, job);
+}
+
+static gboolean can_join(const GpuflowLaunch *launch, GpuflowJob *job) {
+  GpuflowChain *chain = job->chain;
+  if (chain->batch != launch->batch) chain->batch = launch->batch, chain->in_batch = 0;
+  return job->plan == launch->plan && job->graph == launch->graph &&
+         (!job->batch_size || chain->in_batch < job->batch_size) && keeps_order(launch, job);
+}
+
+void gpuflow_launch_take_batch(GpuflowLaunch *launch, GQueue *queue, const GpuflowBackend *backend) {
+  const GpuflowJob *first = g_queue_peek_head(queue);
+  launch->plan = gpuflow_plan_ref(first->plan);
+  launch->graph = first->graph;
+  gsize size = 0, scratch = 0;
+  for (GList *link = queue->head, *next; link && launch->jobs.length < MAX_JOBS; link = next) {
+    GpuflowJob *job = link->data;
+    next = link->next;
+    gboolean joins = can_join(launch, job);
+    if (joins) {
+      size += job->size;
+      scratch += job->scratch_size;
+      if (job != first && (size > backend->batch_limit || scratch > MAX_SCRATCH)) return;
+      g_queue_unlink(queue, link);
+      g_queue_push_tail_link(&launch->jobs, link);
+      job->chain->in_batch++;
+    }
+    for (guint i = 0; i < job->n_nodes; i++) {
+      GpuflowState *state = state_in(launch, &job->nodes[i]);
+      if (state && joins) state->job = job;
+      if (state && !joins) state->is_closed = TRUE;
+    }
+  }
+}

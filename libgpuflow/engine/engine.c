@@ -1,0 +1,157 @@
+#include "engine/engine.h"
+
+#include "config.h"
+
+enum { TRIM_INTERVAL = G_TIME_SPAN_SECOND };
+
+/* All the static functions here but the threads' own are called with the lock held. */
+
+static gboolean can_start(const GpuflowEngine *engine) {
+  return !engine->starter.is_taken && engine->queue.length && engine->started - engine->finished < GPUFLOW_SLOTS;
+}
+
+static gboolean can_finish(const GpuflowEngine *engine) {
+  return !engine->finisher.is_taken && engine->finished < engine->started;
+}
+
+static gboolean rouse(GpuflowWorker *worker, gboolean has_work) {
+  gboolean must_wake = has_work && worker->is_asleep;
+  if (must_wake) worker->is_asleep = FALSE;
+  return must_wake;
+}
+
+/* Signalling is a system call even when nobody waits, and under the lock it would wake a thread only to block it. */
+static void unlock_and_wake(GpuflowEngine *engine) {
+  gboolean starter = rouse(&engine->starter, can_start(engine));
+  gboolean finisher = rouse(&engine->finisher, can_finish(engine));
+  g_mutex_unlock(&engine->lock);
+  if (starter) g_cond_signal(&engine->starter.wake);
+  if (finisher) g_cond_signal(&engine->finisher.wake);
+}
+
+static void start_next(GpuflowEngine *engine) {
+  GpuflowLaunch *launch = &engine->launches[engine->started % GPUFLOW_SLOTS];
+  engine->starter.is_taken = TRUE;
+  launch->batch = engine->started + 1;
+  gpuflow_launch_take_batch(launch, &engine->queue, engine->backend);
+  unlock_and_wake(engine);
+  gpuflow_launch_start(launch, engine->backend);
+  g_mutex_lock(&engine->lock);
+  engine->started++;
+  engine->starter.is_taken = FALSE;
+}
+
+static void finish_next(GpuflowEngine *engine) {
+  GpuflowLaunch *launch = &engine->launches[engine->finished % GPUFLOW_SLOTS];
+  engine->finisher.is_taken = TRUE;
+  unlock_and_wake(engine);
+  gpuflow_launch_finish(launch, engine->backend);
+  g_mutex_lock(&engine->lock);
+  engine->finished++;
+  engine->finisher.is_taken = FALSE;
+}
+
+/* Sleeps, unless there is the other thread to wake: the caller then looks for work again. */
+static void rest(GpuflowEngine *engine, GpuflowWorker *worker, gint64 until) {
+  if ((engine->starter.is_asleep && can_start(engine)) || (engine->finisher.is_asleep && can_finish(engine))) {
+    unlock_and_wake(engine);
+    g_mutex_lock(&engine->lock);
+    return;
+  }
+  worker->is_asleep = TRUE;
+  g_cond_wait_until(&worker->wake, &engine->lock, until);
+  worker->is_asleep = FALSE;
+}
+
+G_NORETURN static gpointer run_starter(gpointer data) {
+  GpuflowEngine *engine = data;
+  gint64 next_trim = 0;
+  g_mutex_lock(&engine->lock);
+  for (;;) {
+    gint64 now = g_get_monotonic_time();
+    if (now >= next_trim) {
+      unlock_and_wake(engine);
+      gpuflow_pool_trim(engine->pool, TRIM_INTERVAL);
+      next_trim = now + TRIM_INTERVAL;
+      g_mutex_lock(&engine->lock);
+    }
+    if (can_start(engine))
+      start_next(engine);
+    else
+      rest(engine, &engine->starter, next_trim);
+  }
+}
+
+G_NORETURN static gpointer run_finisher(gpointer data) {
+  GpuflowEngine *engine = data;
+  g_mutex_lock(&engine->lock);
+  for (;;) {
+    if (can_finish(engine))
+      finish_next(engine);
+    else
+      rest(engine, &engine->finisher, g_get_monotonic_time() + G_TIME_SPAN_DAY);
+  }
+}
+
+gboolean gpuflow_engine_queue(GpuflowEngine *engine, GpuflowJob *job, gboolean will_wait) {
+  gpuflow_job_ref(job);
+  g_mutex_lock(&engine->lock);
+  job->stage = GPUFLOW_JOB_SUBMITTED;
+  gboolean runs_here =
+      will_wait && !engine->queue.length && !engine->starter.is_taken && engine->started == engine->finished;
+  engine->starter.is_taken |= runs_here;
+  g_queue_push_tail_link(&engine->queue, &job->link);
+  unlock_and_wake(engine);
+  return runs_here;
+}
+
+void gpuflow_engine_run(GpuflowEngine *engine) {
+  g_mutex_lock(&engine->lock);
+  start_next(engine);
+  finish_next(engine);
+  unlock_and_wake(engine);
+}
+
+static GpuflowEngine *new_engine(GpuflowBackend *backend) {
+  GpuflowEngine *engine = g_new0(GpuflowEngine, 1);
+  engine->backend = backend;
+  engine->pool = gpuflow_pool_new(backend);
+  engine->plans = gpuflow_plans_new(backend);
+  g_mutex_init(&engine->lock);
+  g_cond_init(&engine->starter.wake);
+  g_cond_init(&engine->finisher.wake);
+  for (guint i = 0; i < GPUFLOW_SLOTS; i++) gpuflow_launch_init(&engine->launches[i], i, engine->pool);
+  return engine;
+}
+
+static GpuflowBackend *find_backend(const char *device, GError **error) {
+  if (g_str_equal(device, "cpu")) return gpuflow_cpu_backend_get();
+  if (!g_regex_match_simple("^(cuda:\\d+|([[:xdigit:]]+:){1,2}[[:xdigit:]]+(\\.[[:xdigit:]])?)$", device,
+                            G_REGEX_DOLLAR_ENDONLY | G_REGEX_RAW, 0)) {
+    g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID,
+                "\"%s\" is not a device: use auto, cpu, cuda:N, or a PCI bus id such as 0000:17:00.0", device);
+    return NULL;
+  }
+#if GPUFLOW_HAVE_CUDA
+  return gpuflow_cuda_backend_get(device, error);
+#else
+  g_set_error_literal(error, GPUFLOW_ERROR, GPUFLOW_ERROR_NO_DEVICE,
+                      "This gpuflow was built without CUDA: install the CUDA toolkit and build it again");
+  return NULL;
+#endif
+}
+
+GpuflowEngine *gpuflow_engine_open(const char *device, GError **error) {
+  static GMutex lock;
+  static GHashTable *engines;
+  GpuflowBackend *backend = find_backend(device, error);
+  if (!backend) return NULL;
+  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+  if (!engines) engines = g_hash_table_new(NULL, NULL);
+  GpuflowEngine *engine = g_hash_table_lookup(engines, backend);
+  if (!engine) g_hash_table_insert(engines, backend, engine = new_engine(backend));
+  if (!engine->starter.thread) engine->starter.thread = g_thread_try_new("gpuflow-start", run_starter, engine, error);
+  if (engine->starter.thread && !engine->finisher.thread)
+    engine->finisher.thread = g_thread_try_new("gpuflow-finish", run_finisher, engine, error);
+  return engine->finisher.thread ? engine : NULL;
+}

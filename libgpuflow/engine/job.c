@@ -1,0 +1,204 @@
+/* A job's life: recorded, submitted, done. */
+#include "engine/job.h"
+
+#include <string.h>
+
+#include "engine/chain.h"
+#include "engine/engine.h"
+#include "engine/plan.h"
+
+static GpuflowJob *new_job(GpuflowArray *input) {
+  GpuflowJob *job = g_new(GpuflowJob, 1); /* calloc() would miss the allocator's fast path */
+  *job = (GpuflowJob){
+      .chain = gpuflow_chain_ref(input->chain),
+      .input = input,
+      .nodes = job->first_nodes,
+      .capacity = G_N_ELEMENTS(job->first_nodes),
+      .link = {job},
+  };
+  g_atomic_ref_count_init(&job->references);
+  g_mutex_init(&job->lock);
+  return job;
+}
+
+static void release_inputs(GpuflowJob *job) {
+  g_clear_pointer(&job->input, gpuflow_array_unref);
+  g_clear_pointer(&job->plan, gpuflow_plan_unref);
+  for (guint i = 0; i < job->n_nodes; i++) g_clear_pointer(&job->nodes[i].program, gpuflow_program_unref);
+}
+
+GpuflowJob *gpuflow_job_ref(GpuflowJob *job) {
+  g_atomic_ref_count_inc(&job->references);
+  return job;
+}
+
+void gpuflow_job_unref(GpuflowJob *job) {
+  if (!g_atomic_ref_count_dec(&job->references)) return;
+  release_inputs(job);
+  for (guint i = 0; i < job->n_nodes; i++) g_clear_pointer(&job->nodes[i].block, gpuflow_block_unref);
+  if (job->nodes != job->first_nodes) g_free(job->nodes);
+  g_clear_error(&job->error);
+  gpuflow_chain_unref(job->chain);
+  g_mutex_clear(&job->lock);
+  g_free(job);
+}
+
+static guint add_node(GpuflowJob *job, GpuflowProgram *program) {
+  if (job->n_nodes == job->capacity) {
+    GpuflowNode *nodes = g_new(GpuflowNode, job->capacity *= 2);
+    memcpy(nodes, job->nodes, job->n_nodes * sizeof *nodes);
+    if (job->nodes != job->first_nodes) g_free(job->nodes);
+    job->nodes = nodes;
+  }
+  job->nodes[job->n_nodes] = (GpuflowNode){.program = program, .is_held = TRUE};
+  return job->n_nodes++;
+}
+
+static GpuflowArray *new_result(GpuflowJob *job, guint node, const GpuflowLayout *layout) {
+  GpuflowArray *array = gpuflow_array_wrap(job->chain, layout, &(GpuflowView){0}, &(GpuflowLoan){0});
+  array->job = job;
+  array->node = node;
+  return array;
+}
+
+GpuflowArray *gpuflow_job_record(GpuflowArray *input, GpuflowProgram *program) {
+  GpuflowLayout layout = program ? gpuflow_program_result(program, &input->layout) : input->layout;
+  GpuflowJob *job = input->job;
+  if (job) {
+    g_mutex_lock(&job->lock);
+    if (job->stage == GPUFLOW_JOB_OPEN && input->node == job->n_nodes - 1) {
+      guint node = add_node(job, program);
+      /* If nobody else can see the input, it becomes the result, and the step allocates nothing. */
+      gboolean is_shared = !g_atomic_ref_count_compare(&input->references, 1);
+      job->nodes[input->node].is_held = is_shared;
+      g_mutex_unlock(&job->lock);
+      if (!is_shared) {
+        input->node = node;
+        input->layout = layout;
+        return input;
+      }
+      GpuflowArray *result = new_result(gpuflow_job_ref(job), node, &layout);
+      gpuflow_array_unref(input);
+      return result;
+    }
+    g_mutex_unlock(&job->lock);
+    /* A job runs only on finished input. Waiting now keeps jobs from nesting; a failure shows in the chain. */
+    gpuflow_job_wait(job, NULL);
+  }
+  job = new_job(input);
+  return new_result(job, add_node(job, program), &layout);
+}
+
+gboolean gpuflow_job_direct(GpuflowArray *array, gboolean to_host) {
+  GpuflowJob *job = array->job;
+  if (!job) return FALSE;
+  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&job->lock);
+  GpuflowNode *node = &job->nodes[array->node];
+  if (job->stage == GPUFLOW_JOB_OPEN) node->to_host |= to_host;
+  return node->to_host == to_host;
+}
+
+void gpuflow_job_drop_result(GpuflowJob *job, guint node) {
+  if (job->stage != GPUFLOW_JOB_OPEN) return;
+  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&job->lock);
+  if (job->stage == GPUFLOW_JOB_OPEN) job->nodes[node].is_held = FALSE;
+}
+
+GpuflowLayout gpuflow_job_layout(const GpuflowJob *job, gint node) {
+  while (node >= 0 && !job->nodes[node].program) node--;
+  return node < 0 ? job->input->layout : gpuflow_program_result(job->nodes[node].program, &job->input->layout);
+}
+
+static void measure(GpuflowJob *job) {
+  const GpuflowBackend *backend = job->chain->engine->backend;
+  GpuflowGeometry geometry;
+  gpuflow_layout_measure(&job->input->layout, &geometry);
+  for (guint i = 0; i < geometry.n_planes; i++)
+    if (job->plan->input_planes >> i & 1) job->size += geometry.planes[i].size;
+  if (job->source.place != GPUFLOW_PLACE_DEVICE && job->size > backend->in_place_limit)
+    job->scratch_size = job->size;
+
+  for (guint i = 0; i < job->n_nodes; i++) {
+    if (!job->plan->is_written[i]) continue;
+    GpuflowLayout layout = gpuflow_job_layout(job, (gint)i);
+    gpuflow_layout_measure(&layout, &geometry);
+    job->size += geometry.size;
+    const GpuflowNode *node = &job->nodes[i];
+    if (!node->is_held || (node->to_host && geometry.size > backend->in_place_limit))
+      job->scratch_size += geometry.size;
+  }
+}
+
+/* The slow work before a launch, done on the stream's own thread so that it holds up no other. */
+static gboolean prepare(GpuflowJob *job, GError **error) {
+  GpuflowChain *chain = job->chain;
+  job->batch_size = chain->batch_size;
+  job->graph = chain->graph;
+  if (!gpuflow_chain_check(chain, error) || !gpuflow_array_wait(job->input, &job->source, error)) return FALSE;
+  job->plan = gpuflow_plans_get(chain->engine->plans, job, chain->fuse, error);
+  if (!job->plan) return FALSE;
+
+  if (job->source.place == GPUFLOW_PLACE_HOST && chain->engine->backend->host_place != GPUFLOW_PLACE_HOST) {
+    GpuflowArray *staged = gpuflow_array_copy_planes(job->input, &job->source, job->plan->input_planes, error);
+    if (!staged) return FALSE;
+    gpuflow_array_unref(job->input);
+    job->input = staged;
+    job->source = staged->view;
+  }
+  measure(job);
+  return TRUE;
+}
+
+static void submit(GpuflowJob *job, gboolean will_wait) {
+  if (job->stage != GPUFLOW_JOB_OPEN) return;
+  /* The lock is held until the job is queued: a second caller must not go on to submit its successor first. */
+  g_mutex_lock(&job->lock);
+  gboolean is_open = job->stage == GPUFLOW_JOB_OPEN, runs_here = FALSE;
+  GError *error = NULL;
+  if (is_open && prepare(job, &error)) runs_here = gpuflow_engine_queue(job->chain->engine, job, will_wait);
+  if (error) {
+    gpuflow_job_fail(job, error);
+    gpuflow_job_finish(job);
+  }
+  g_mutex_unlock(&job->lock);
+  if (runs_here) gpuflow_engine_run(job->chain->engine);
+}
+
+void gpuflow_job_submit(GpuflowJob *job) { submit(job, FALSE); }
+
+gboolean gpuflow_job_wait(GpuflowJob *job, GError **error) {
+  submit(job, TRUE);
+  if (job->stage != GPUFLOW_JOB_DONE) {
+    GpuflowChain *chain = job->chain;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&chain->lock);
+    /* Whoever wakes this thread clears the flag, so that a batch of jobs costs one system call. */
+    for (chain->has_waiters = TRUE; job->stage != GPUFLOW_JOB_DONE; chain->has_waiters = TRUE)
+      g_cond_wait(&chain->job_done, &chain->lock);
+  }
+  if (job->error) g_propagate_error(error, g_error_copy(job->error));
+  return !job->error;
+}
+
+gboolean gpuflow_job_is_submitted(GpuflowJob *job) { return job->stage != GPUFLOW_JOB_OPEN; }
+
+gsize gpuflow_job_get_size(GpuflowJob *job) { return job->size; }
+
+void gpuflow_job_fail(GpuflowJob *job, GError *error) {
+  gpuflow_chain_fail(job->chain, error);
+  g_clear_error(&job->error);
+  job->error = error;
+}
+
+void gpuflow_job_finish(GpuflowJob *job) {
+  release_inputs(job);
+  job->stage = GPUFLOW_JOB_DONE;
+}
+
+void gpuflow_job_wake(GpuflowJob *job) {
+  GpuflowChain *chain = job->chain;
+  if (!chain->has_waiters) return;
+  g_mutex_lock(&chain->lock);
+  chain->has_waiters = FALSE;
+  g_mutex_unlock(&chain->lock);
+  g_cond_broadcast(&chain->job_done);
+}

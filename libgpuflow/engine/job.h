@@ -1,0 +1,83 @@
+/* Arrays and jobs, from the inside. */
+#pragma once
+
+#include <gpuflow/array.h>
+#include <stdatomic.h>
+
+#include "engine/backend.h"
+#include "engine/program.h"
+
+struct GpuflowArray {
+  gatomicrefcount references;
+  GpuflowChain *chain;
+  GpuflowLayout layout;
+  GpuflowJob *job; /* it is the result of this job's */
+  guint node;
+  GpuflowView view; /* or, with no job, it is here */
+  GpuflowLoan loan;
+};
+
+/* A recorded step. */
+typedef struct {
+  GpuflowProgram *program; /* NULL for a plain copy */
+  gboolean is_held;        /* an array stands for its result */
+  gboolean to_host;
+  GpuflowBlock *block; /* that result */
+  guint8 *target;      /* where the kernels write it, if they do */
+} GpuflowNode;
+
+typedef enum { GPUFLOW_JOB_OPEN, GPUFLOW_JOB_SUBMITTED, GPUFLOW_JOB_DONE } GpuflowJobStage;
+
+struct GpuflowJob {
+  gatomicrefcount references;
+  GMutex lock; /* guards the nodes while the job is open */
+  atomic_int stage;
+  GpuflowChain *chain;
+  GpuflowArray *input;
+  GpuflowNode *nodes;
+  guint n_nodes, capacity;
+  GError *error;
+
+  /* Set when it is submitted. */
+  GpuflowPlan *plan;
+  GpuflowView source; /* where the kernels read the input */
+  guint batch_size;
+  gboolean graph;
+  gsize size;         /* of the input and all that is written */
+  gsize scratch_size; /* of the device memory that it needs only while it runs */
+
+  /* The engine's. */
+  GList link;
+  GpuflowJob *previous, *next; /* those in its batch that share its state */
+  guint task;
+
+  GpuflowNode first_nodes[6];
+};
+
+/* Takes both references, and returns the result. */
+GpuflowArray *gpuflow_job_record(GpuflowArray *input, GpuflowProgram *program);
+
+/* Has `array` written to the host or the device, if its job is still open. */
+gboolean gpuflow_job_direct(GpuflowArray *array, gboolean to_host);
+
+/* Called when the array that stood for a node's result is freed. */
+void gpuflow_job_drop_result(GpuflowJob *job, guint node);
+
+/* The layout of a node's result, or for -1 of the input. Valid until the job is done. */
+GpuflowLayout gpuflow_job_layout(const GpuflowJob *job, gint node);
+
+/* Fails the job, and with it the rest of its chain. Takes `error`. */
+void gpuflow_job_fail(GpuflowJob *job, GError *error);
+
+/* Lets go of all but the results, and marks the job done. gpuflow_job_wake() then tells those who wait. */
+void gpuflow_job_finish(GpuflowJob *job);
+void gpuflow_job_wake(GpuflowJob *job);
+
+/* A packed copy, in the chain's host memory, of the planes in the bit mask `planes`. The view is on the host. */
+GpuflowArray *gpuflow_array_copy_planes(GpuflowArray *array, const GpuflowView *view, guint planes,
+                                        GError **error);
+
+/* The bytes from a plane's first sample to its last. */
+static inline gsize gpuflow_plane_span(const GpuflowPlane *plane, gsize pitch) {
+  return (plane->rows - 1) * pitch + plane->row_bytes;
+}

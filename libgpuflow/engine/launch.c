@@ -1,0 +1,154 @@
+/* A launch's memory and copies, from its start to its finish. */
+#include "engine/launch.h"
+
+#include "base/numbers.h"
+#include "engine/chain.h"
+
+void gpuflow_launch_init(GpuflowLaunch *launch, guint slot, GpuflowPool *pool) {
+  *launch = (GpuflowLaunch){
+      .slot = slot,
+      .pool = pool,
+      .uploads = g_array_new(FALSE, FALSE, sizeof(GpuflowCopy)),
+      .passes = g_array_new(FALSE, FALSE, sizeof(GpuflowLaunchPass)),
+      .downloads = g_array_new(FALSE, FALSE, sizeof(GpuflowCopy)),
+      .scratch = g_ptr_array_new_with_free_func((GDestroyNotify)gpuflow_block_unref),
+  };
+}
+
+static guint8 *take_scratch(GpuflowLaunch *launch, const GpuflowBackend *backend, gsize size, GError **error) {
+  GpuflowBlock *block = gpuflow_pool_take(launch->pool, backend->device_place, size, error);
+  if (!block) return NULL;
+  g_ptr_array_add(launch->scratch, block);
+  return gpuflow_block_get_data(block);
+}
+
+static gboolean place_input(GpuflowLaunch *launch, const GpuflowBackend *backend, GpuflowJob *job,
+                            GpuflowStats *stats, GError **error) {
+  if (backend->device_place != GPUFLOW_PLACE_DEVICE || job->source.place == GPUFLOW_PLACE_DEVICE) return TRUE;
+  GpuflowGeometry geometry;
+  gpuflow_layout_measure(&job->input->layout, &geometry);
+  gsize spans[GPUFLOW_MAX_COMPONENTS] = {0}, total = 0;
+  for (guint i = 0; i < geometry.n_planes; i++) {
+    if (launch->plan->input_planes >> i & 1) spans[i] = gpuflow_plane_span(&geometry.planes[i], job->source.pitch[i]);
+    total += spans[i];
+  }
+  stats->bytes_uploaded += total;
+  for (guint i = 0; total > backend->in_place_limit && i < geometry.n_planes; i++) {
+    if (!spans[i]) continue;
+    GpuflowCopy copy = {take_scratch(launch, backend, spans[i], error), job->source.data[i], spans[i]};
+    if (!copy.to) return FALSE;
+    g_array_append_val(launch->uploads, copy);
+    job->source.data[i] = copy.to;
+  }
+  return TRUE;
+}
+
+static gboolean place_result(GpuflowLaunch *launch, const GpuflowBackend *backend, GpuflowJob *job, guint index,
+                             GpuflowStats *stats, GError **error) {
+  GpuflowNode *node = &job->nodes[index];
+  GpuflowLayout layout = gpuflow_job_layout(job, (gint)index);
+  GpuflowGeometry geometry;
+  gpuflow_layout_measure(&layout, &geometry);
+  if (node->is_held) {
+    GpuflowPlace place = node->to_host ? backend->host_place : backend->device_place;
+    node->block = gpuflow_pool_take(launch->pool, place, geometry.size, error);
+    if (!node->block) return FALSE;
+    node->target = gpuflow_block_get_data(node->block);
+    if (place == backend->device_place) return TRUE;
+    stats->bytes_downloaded += geometry.size;
+    if (geometry.size <= backend->in_place_limit) return TRUE;
+  }
+  GpuflowCopy copy = {node->target, take_scratch(launch, backend, geometry.size, error), geometry.size};
+  node->target = (guint8 *)copy.from;
+  if (copy.from && node->is_held) g_array_append_val(launch->downloads, copy);
+  return copy.from != NULL;
+}
+
+static gboolean place_memo(GpuflowLaunch *launch, const GpuflowBackend *backend, const GpuflowJob *job,
+                           const GpuflowPass *pass, const GpuflowPassMemo *use, GError **error) {
+  const GpuflowProgram *program = job->nodes[use->node].program;
+  const GpuflowInstruction *instruction = gpuflow_instruction_at(pass->instructions, use->value);
+  GpuflowStateMemo *memo = &program->state->memos[use->memo];
+  GpuflowLayout layout = gpuflow_job_layout(job, (gint)use->node - 1);
+  GpuflowGeometry grid;
+  gpuflow_layout_measure(&layout, &grid);
+  guint64 columns = instruction->opcode == GPUFLOW_BEFORE ? grid.columns / layout.width : grid.columns;
+  gsize size = gpuflow_memo_pitch(instruction, columns) * gpuflow_shift_up(grid.rows, instruction->y_shift);
+  gboolean is_skipped = (program->skipped_memos >> use->memo & 1) != 0;
+  if (!is_skipped && memo->block && columns <= memo->columns) return TRUE;
+
+  /* An earlier launch may still use the old block; it is done before this one is. */
+  if (memo->block) g_ptr_array_add(launch->scratch, g_steal_pointer(&memo->block));
+  memo->age = 0;
+  if (is_skipped) return TRUE;
+  if (instruction->opcode == GPUFLOW_BEFORE && !memo->spare &&
+      !(memo->spare = gpuflow_pool_take(launch->pool, backend->device_place, size, error)))
+    return FALSE;
+  memo->columns = columns;
+  memo->block = gpuflow_pool_take(launch->pool, backend->device_place, size, error);
+  return memo->block != NULL;
+}
+
+static gboolean place_job(GpuflowLaunch *launch, const GpuflowBackend *backend, GpuflowJob *job,
+                          GpuflowStats *stats, GError **error) {
+  const GpuflowPlan *plan = launch->plan;
+  if (!gpuflow_chain_check(job->chain, error)) return FALSE;
+  if (job->previous && job->previous->error) {
+    g_propagate_error(error, g_error_copy(job->previous->error));
+    return FALSE;
+  }
+  if (!place_input(launch, backend, job, stats, error)) return FALSE;
+  for (guint i = 0; i < job->n_nodes; i++)
+    if (plan->is_written[i] && !place_result(launch, backend, job, i, stats, error)) return FALSE;
+  for (guint i = 0; !job->previous && i < plan->passes->len; i++) {
+    const GpuflowPass *pass = gpuflow_plan_pass(plan, i);
+    for (guint j = 0; j < pass->memos->len; j++)
+      if (!place_memo(launch, backend, job, pass, &g_array_index(pass->memos, GpuflowPassMemo, j), error))
+        return FALSE;
+  }
+  return TRUE;
+}
+
+void gpuflow_launch_start(GpuflowLaunch *launch, GpuflowBackend *backend) {
+  guint n_kernels = launch->plan->passes->len;
+  for (GList *link = launch->jobs.head; link; link = link->next) {
+    GpuflowJob *job = link->data;
+    GpuflowStats stats = {0};
+    GError *error = NULL;
+    if (!place_job(launch, backend, job, &stats, &error)) {
+      gpuflow_job_fail(job, error);
+      continue;
+    }
+    if (job->chain->in_batch && n_kernels) {
+      stats.launches = 1;
+      stats.kernels = n_kernels;
+      stats.graph_replays = launch->graph && backend->has_graphs;
+      job->chain->in_batch = 0;
+    }
+    gpuflow_chain_count(job->chain, &stats);
+  }
+  if (gpuflow_launch_write_table(launch, backend, &launch->error) && launch->passes->len)
+    backend->start(backend, launch, &launch->error);
+  /* The states have aged as if it had run, so the launches behind it must not use them. */
+  for (GList *link = launch->jobs.head; link && launch->error; link = link->next)
+    gpuflow_chain_fail(((GpuflowJob *)link->data)->chain, launch->error);
+}
+
+void gpuflow_launch_finish(GpuflowLaunch *launch, GpuflowBackend *backend) {
+  if (launch->passes->len) backend->finish(backend, launch, launch->error ? NULL : &launch->error);
+  g_ptr_array_set_size(launch->scratch, 0);
+  for (GList *link = launch->jobs.head; link; link = link->next) {
+    GpuflowJob *job = link->data;
+    if (launch->error && !job->error) gpuflow_job_fail(job, g_error_copy(launch->error));
+    gpuflow_job_finish(job);
+  }
+  for (GList *link; (link = g_queue_pop_head_link(&launch->jobs));) {
+    gpuflow_job_wake(link->data);
+    gpuflow_job_unref(link->data);
+  }
+  g_array_set_size(launch->uploads, 0);
+  g_array_set_size(launch->passes, 0);
+  g_array_set_size(launch->downloads, 0);
+  g_clear_pointer(&launch->plan, gpuflow_plan_unref);
+  g_clear_error(&launch->error);
+}

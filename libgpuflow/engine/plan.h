@@ -1,0 +1,70 @@
+/* A plan is a job's steps joined into passes over the data, each of which becomes one kernel. It depends on the
+ * steps' instructions and on which results are held, and never on sizes, addresses or constants. */
+#pragma once
+
+#include "engine/job.h"
+
+/* A plane that a pass reads or writes. */
+typedef struct {
+  gint node; /* whose result it is; -1 for the job's input */
+  guint plane;
+  GpuflowFormat format;
+} GpuflowPassPort;
+
+typedef struct {
+  guint node;
+  guint memo;         /* in that node's state */
+  GpuflowValue value; /* the instruction that uses it */
+} GpuflowPassMemo;
+
+typedef struct {
+  guint first_node, end_node;
+  GArray *instructions; /* only those that something needs */
+  GArray *ports, *memos;
+  guint n_constants;     /* its nodes', one after another */
+  gboolean keeps_places; /* it has state for each place, so one thread does a stream's buffers in order */
+  gsize memos_offset, constants_offset, task_size;
+} GpuflowPass;
+
+struct GpuflowPlan {
+  GArray *passes;
+  guint input_planes;   /* a bit for each that is read */
+  gboolean *is_written; /* for each node */
+  gboolean keeps_places;
+
+  GMutex compile_lock;
+  _Atomic(gpointer) code; /* the back end's */
+  GDestroyNotify free_code;
+  guint64 last_used;
+};
+
+/* The plan has no code yet. */
+GpuflowPlan *gpuflow_plan_new(const GpuflowJob *job, gboolean fuse);
+GpuflowPlan *gpuflow_plan_ref(GpuflowPlan *plan);
+void gpuflow_plan_unref(GpuflowPlan *plan);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(GpuflowPlan, gpuflow_plan_unref)
+
+/* The instructions that `value` is computed from, in order, ending with itself. The caller owns the array. */
+GArray *gpuflow_pass_slice(const GpuflowPass *pass, GpuflowValue value);
+
+static inline const GpuflowPass *gpuflow_plan_pass(const GpuflowPlan *plan, guint index) {
+  return &g_array_index(plan->passes, GpuflowPass, index);
+}
+
+static inline const GpuflowPassPort *gpuflow_pass_port(const GpuflowPass *pass, guint index) {
+  return &g_array_index(pass->ports, GpuflowPassPort, index);
+}
+
+/* The component of a store's input. */
+const GpuflowComponent *gpuflow_port_component(const GpuflowPassPort *port, guint input);
+
+/* Writes the plan into a new folder under the one that GPUFLOW_DUMP_PLANS names, if that is set. */
+void gpuflow_plan_dump(const GpuflowPlan *plan, const GpuflowJob *job);
+
+/* An engine's compiled plans: the last few hundred used. Any thread may use it. */
+typedef struct GpuflowPlans GpuflowPlans;
+
+GpuflowPlans *gpuflow_plans_new(GpuflowBackend *backend);
+
+/* The caller owns the plan. Threads that want the same one at once compile it once. */
+GpuflowPlan *gpuflow_plans_get(GpuflowPlans *plans, const GpuflowJob *job, gboolean fuse, GError **error);

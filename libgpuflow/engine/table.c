@@ -1,0 +1,142 @@
+/* Writes a launch's table, as kernels/table.h describes it. */
+#include <string.h>
+
+#include "base/numbers.h"
+#include "engine/launch.h"
+
+/* Up to here a float counts exactly. */
+enum { MAX_AGE = 1 << 24 };
+
+#define FOR_EACH_JOB(job, launch)                                  \
+  for (GList *link = (launch)->jobs.head; link; link = link->next) \
+    for (GpuflowJob *job = link->data; job && !job->error; job = NULL)
+
+/* Numbers the tasks, those that start a stream's run first, and returns how many of those there are. */
+static guint number_tasks(GpuflowLaunch *launch) {
+  launch->n_tasks = 0;
+  FOR_EACH_JOB(job, launch) {
+    job->next = NULL;
+    if (job->previous)
+      job->previous->next = job;
+    else
+      job->task = launch->n_tasks++;
+  }
+  guint n_first = launch->n_tasks;
+  FOR_EACH_JOB(job, launch) {
+    if (job->previous) job->task = launch->n_tasks++;
+  }
+  return n_first;
+}
+
+/* A program's lists stand once in the table, however many jobs use it. */
+static void place_lists(GpuflowLaunch *launch) {
+  FOR_EACH_JOB(job, launch) {
+    for (guint i = 0; i < job->n_nodes; i++) {
+      GpuflowProgram *program = job->nodes[i].program;
+      if (!program || !program->lists->len || program->batch == launch->batch) continue;
+      program->batch = launch->batch;
+      program->lists_offset = launch->table_size;
+      launch->table_size += program->list_data->len;
+    }
+  }
+}
+
+static void write_grid(GpuflowTask *task, const GpuflowLayout *layout) {
+  GpuflowGeometry geometry;
+  gpuflow_layout_measure(layout, &geometry);
+  GpuflowWeave weave = layout->format.weave;
+  *task = (GpuflowTask){.columns = (int64_t)geometry.columns, .rows = geometry.rows, .across = 1, .down = 1, .band = 1};
+  if (weave == GPUFLOW_WEAVE_INTERLEAVED) task->across = layout->channels;
+  if (weave == GPUFLOW_WEAVE_STACKED) task->down = layout->channels, task->band = layout->height;
+  if (weave == GPUFLOW_WEAVE_MOSAIC) task->across = task->down = 2;
+  task->distance = weave == GPUFLOW_WEAVE_INTERLEAVED ? layout->channels : 1;
+}
+
+static GpuflowPort port_of(const GpuflowJob *job, const GpuflowPassPort *use) {
+  GpuflowLayout layout = gpuflow_job_layout(job, use->node);
+  GpuflowGeometry geometry;
+  gpuflow_layout_measure(&layout, &geometry);
+  const GpuflowPlane *plane = &geometry.planes[use->plane];
+  if (use->node < 0)
+    return (GpuflowPort){job->source.data[use->plane], (int64_t)job->source.pitch[use->plane],
+                         (int64_t)plane->row_bytes, 0};
+  return (GpuflowPort){job->nodes[use->node].target + plane->offset, (int64_t)plane->pitch,
+                       (int64_t)plane->row_bytes, (int64_t)plane->size};
+}
+
+static GpuflowMemo memo_of(const GpuflowJob *job, const GpuflowPass *pass, const GpuflowPassMemo *use,
+                           GpuflowTask *task) {
+  GpuflowStateMemo *memo = &job->nodes[use->node].program->state->memos[use->memo];
+  if (!memo->block) return (GpuflowMemo){0};
+  const GpuflowInstruction *instruction = gpuflow_instruction_at(pass->instructions, use->value);
+  GpuflowMemo entry = {.data = gpuflow_block_get_data(memo->block),
+                       .pitch = (int64_t)gpuflow_memo_pitch(instruction, memo->columns),
+                       .age = memo->age};
+  memo->age = MIN(memo->age + 1, MAX_AGE);
+  if (instruction->opcode != GPUFLOW_BEFORE) return entry;
+
+  task->continues = entry.age > 0;
+  if (!task->continues) entry.data = NULL;
+  if (!job->next) {
+    GpuflowBlock *written = memo->spare;
+    entry.next_data = gpuflow_block_get_data(written);
+    memo->spare = memo->block;
+    memo->block = written;
+  }
+  return entry;
+}
+
+static void write_constants(const GpuflowJob *job, const GpuflowPass *pass, guint8 *table, gsize task_offset) {
+  GpuflowConstant *constants = (GpuflowConstant *)(table + task_offset + pass->constants_offset);
+  for (guint i = pass->first_node; i < pass->end_node; i++) {
+    GpuflowProgram *program = job->nodes[i].program;
+    if (!program || !program->constants->len) continue;
+    memcpy(constants, program->constants->data, program->constants->len * sizeof *constants);
+    for (guint j = 0; j < program->lists->len; j++) {
+      const GpuflowList *list = &g_array_index(program->lists, GpuflowList, j);
+      constants[list->constant].integer = (int64_t)(program->lists_offset + list->offset - task_offset);
+    }
+    if (program->batch) memcpy(table + program->lists_offset, program->list_data->data, program->list_data->len);
+    program->batch = 0;
+    constants += program->constants->len;
+  }
+}
+
+static void write_task(const GpuflowJob *job, const GpuflowPass *pass, guint8 *table, gsize pass_offset) {
+  gsize offset = pass_offset + job->task * pass->task_size;
+  GpuflowTask *task = (GpuflowTask *)(table + offset);
+  GpuflowLayout layout = gpuflow_job_layout(job, (gint)pass->first_node - 1);
+  write_grid(task, &layout);
+  int32_t stride = (int32_t)pass->task_size;
+  if (job->next && pass->keeps_places) task->next = ((int32_t)job->next->task - (int32_t)job->task) * stride;
+  if (job->previous) task->previous = ((int32_t)job->previous->task - (int32_t)job->task) * stride;
+
+  GpuflowPort *ports = (GpuflowPort *)(task + 1);
+  for (guint i = 0; i < pass->ports->len; i++) ports[i] = port_of(job, gpuflow_pass_port(pass, i));
+  GpuflowMemo *memos = (GpuflowMemo *)(table + offset + pass->memos_offset);
+  for (guint i = 0; i < pass->memos->len; i++)
+    memos[i] = memo_of(job, pass, &g_array_index(pass->memos, GpuflowPassMemo, i), task);
+  write_constants(job, pass, table, offset);
+}
+
+gboolean gpuflow_launch_write_table(GpuflowLaunch *launch, const GpuflowBackend *backend, GError **error) {
+  const GpuflowPlan *plan = launch->plan;
+  guint n_first = number_tasks(launch);
+  if (!launch->n_tasks || !plan->passes->len) return TRUE;
+  launch->table_size = 0;
+  for (guint i = 0; i < plan->passes->len; i++)
+    launch->table_size += launch->n_tasks * gpuflow_plan_pass(plan, i)->task_size;
+  place_lists(launch);
+  if (!gpuflow_pool_reserve(launch->pool, backend->host_place, launch->table_size, &launch->table, error))
+    return FALSE;
+
+  gsize offset = 0;
+  for (guint i = 0; i < plan->passes->len; i++) {
+    const GpuflowPass *pass = gpuflow_plan_pass(plan, i);
+    GpuflowLaunchPass entry = {offset, pass->keeps_places ? n_first : launch->n_tasks};
+    g_array_append_val(launch->passes, entry);
+    FOR_EACH_JOB(job, launch) write_task(job, pass, gpuflow_block_get_data(launch->table), offset);
+    offset += launch->n_tasks * pass->task_size;
+  }
+  return TRUE;
+}

@@ -1,0 +1,33 @@
+/* Formulas: an operation's arithmetic, ready for both back ends. See gpuflow/define-formula.h to make one. */
+#pragma once
+
+#include <gpuflow/error.h>
+
+#include "kernels/table.h"
+
+G_BEGIN_DECLS
+
+enum { GPUFLOW_MAX_INPUTS = 4, GPUFLOW_MAX_CONSTANTS = 4 };
+
+/* What the CPU back end hands a formula's loop. Every void pointer is to floats or to doubles, as the loop is. */
+typedef struct {
+  int count;
+  const void *inputs[GPUFLOW_MAX_INPUTS];
+  gboolean last_is_uniform; /* the last input is one number, not `count` of them */
+  const GpuflowConstant *constants;
+  void *state;
+  double age;
+  gboolean rounds;
+  double low, high;
+  void *output; /* may be one of the inputs */
+} GpuflowStrip;
+
+typedef struct {
+  const char *name;
+  const char *source; /* the text of the file that defines it, for NVRTC */
+  guint n_inputs, n_constants;
+  gboolean has_state;
+  void (*loops[2])(const GpuflowStrip *strip); /* in float, in double */
+} GpuflowFormula;
+
+G_END_DECLS

@@ -1,0 +1,104 @@
+/* Operations. Each is a constant descriptor, from which come its element, its reference page and its tests. */
+#pragma once
+
+#include <gpuflow/formula.h>
+#include <gpuflow/layout.h>
+
+G_BEGIN_DECLS
+
+typedef enum {
+  GPUFLOW_PARAMETER_NUMBER,
+  GPUFLOW_PARAMETER_NUMBERS, /* one for each channel; empty by default */
+  GPUFLOW_PARAMETER_CHOICE,  /* an index into `choices`; the first by default */
+} GpuflowParameterKind;
+
+typedef struct {
+  const char *name, *description;
+} GpuflowChoice;
+
+typedef struct {
+  const char *name, *description;
+  GpuflowParameterKind kind;
+  double minimum, maximum, initial;
+  const GpuflowChoice *choices; /* ends with an entry that has no name */
+} GpuflowParameter;
+
+typedef enum {
+  GPUFLOW_RESULT_SAME, /* the input's layout */
+  GPUFLOW_RESULT_MASK, /* gpuflow_layout_mask() of it */
+} GpuflowResult;
+
+typedef struct GpuflowBuilder GpuflowBuilder;
+
+typedef struct {
+  const char *name;    /* "multiply" makes the element gpumultiply */
+  const char *summary; /* one line */
+  const char *details; /* for the reference page, in Markdown */
+  const GpuflowParameter *parameters;
+  guint n_parameters;
+  GpuflowResult result;
+  /* Says, with the calls below, how the result follows from the input. It runs for each new layout and after
+   * each change of a parameter. Numbers should go into constants only: other calls make another kernel. */
+  gboolean (*build)(GpuflowBuilder *builder, GError **error);
+} GpuflowOperation;
+
+/* gpuflow's own operations, ending with NULL. */
+GPUFLOW_API const GpuflowOperation *const *gpuflow_operations(void);
+
+/* ---- For `build`. The builder is valid during that call only. ---- */
+
+/* A number at each place of the array, not yet computed. */
+typedef guint32 GpuflowValue;
+
+typedef enum {
+  GPUFLOW_STATE_REAL,   /* a float, or a double where the arithmetic is */
+  GPUFLOW_STATE_SAMPLE, /* a sample of the input's type, which may be smaller */
+} GpuflowStateType;
+
+typedef struct {
+  const GpuflowFormula *formula;
+  GpuflowValue inputs[GPUFLOW_MAX_INPUTS]; /* all of one size */
+  double constants[GPUFLOW_MAX_CONSTANTS];
+  gboolean rounds;             /* to the input's type: nearest, ties to even, saturating */
+  GpuflowStateType state_type; /* if the formula has state */
+  gboolean optional;           /* whether `skipped` can ever be true. Changing `skipped` compiles nothing. */
+  gboolean skipped;            /* give the first input, and forget the state */
+} GpuflowCall;
+
+GPUFLOW_API const GpuflowLayout *gpuflow_builder_layout(GpuflowBuilder *builder);
+
+/* The value of a number or a choice, by its index in the descriptor. */
+GPUFLOW_API double gpuflow_builder_number(GpuflowBuilder *builder, guint parameter);
+
+/* Gives one number for each channel from a list parameter, or NULL if the list is empty. Fails, with FALSE, on
+ * any other length. */
+GPUFLOW_API gboolean gpuflow_builder_numbers(GpuflowBuilder *builder, guint parameter, const double **numbers,
+                                             GError **error);
+
+GPUFLOW_API GpuflowValue gpuflow_builder_input(GpuflowBuilder *builder, guint component);
+
+/* A constant of the size of `component`: each channel's entry of `by_channel`, or `number` if that is NULL. */
+GPUFLOW_API GpuflowValue gpuflow_builder_constant(GpuflowBuilder *builder, guint component, double number,
+                                                  const double *by_channel);
+
+/* The value at the place before: to the left in an image, and in a signal the channel's previous sample, across
+ * buffers too. Where there is none, the value itself. `value` is full-size, and comes from no state and no other
+ * gpuflow_builder_before(). */
+GPUFLOW_API GpuflowValue gpuflow_builder_before(GpuflowBuilder *builder, GpuflowValue value);
+
+/* 1 at the places that have none before them, else 0. */
+GPUFLOW_API GpuflowValue gpuflow_builder_is_first(GpuflowBuilder *builder);
+
+GPUFLOW_API GpuflowValue gpuflow_builder_apply(GpuflowBuilder *builder, const GpuflowCall *call);
+
+/* Sets a component of the result, to values that its type can hold. With GPUFLOW_RESULT_SAME, a component that
+ * is not set is the input's. */
+GPUFLOW_API void gpuflow_builder_output(GpuflowBuilder *builder, guint component, GpuflowValue value);
+
+/* Sets the result of a GPUFLOW_RESULT_MASK operation to the union of `masks`, each 0 or gpuflow_builder_true(). */
+GPUFLOW_API void gpuflow_builder_output_mask(GpuflowBuilder *builder, const GpuflowValue *masks, guint n_masks);
+
+/* What a mask holds where it is true: 255 for an image, 1 for a signal. */
+GPUFLOW_API double gpuflow_builder_true(GpuflowBuilder *builder);
+
+G_END_DECLS

@@ -1,0 +1,36 @@
+/* Steps. A step is one use of an operation, with its own parameters and state. Parameters may be set and read from
+ * any thread; one thread at a time records. */
+#pragma once
+
+#include <gpuflow/array.h>
+#include <gpuflow/operation.h>
+
+G_BEGIN_DECLS
+
+typedef struct GpuflowStep GpuflowStep;
+
+/* The caller owns the step, and may free it while its jobs still run. */
+GPUFLOW_API GpuflowStep *gpuflow_step_new(const GpuflowOperation *operation);
+GPUFLOW_API void gpuflow_step_free(GpuflowStep *step);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(GpuflowStep, gpuflow_step_free)
+
+/* Sets a parameter, by its name, from the next array on: one number for a number or a choice's index, and any count
+ * for a list. The numbers are copied. */
+GPUFLOW_API gboolean gpuflow_step_set(GpuflowStep *step, const char *name, const double *numbers, guint count,
+                                      GError **error);
+
+/* A copy of a parameter's doubles, which the caller owns; NULL if there is no such parameter. */
+GPUFLOW_API GArray *gpuflow_step_get(GpuflowStep *step, const char *name);
+
+/* Checks that the step, as it is set, can take arrays of `input`, and gives the layout of its results. */
+GPUFLOW_API gboolean gpuflow_step_prepare(GpuflowStep *step, const GpuflowLayout *input, GpuflowLayout *output,
+                                          GError **error);
+
+/* Records the step, and returns the promise of its result. Takes the caller's reference to `input`, even when it
+ * fails. A result that nobody else holds when the next step is recorded is never written to memory. */
+GPUFLOW_API GpuflowArray *gpuflow_step_record(GpuflowStep *step, GpuflowArray *input, GError **error);
+
+/* Forgets the state, from the next array on. A new layout or device does so too. */
+GPUFLOW_API void gpuflow_step_restart(GpuflowStep *step);
+
+G_END_DECLS

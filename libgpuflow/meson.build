@@ -1,0 +1,65 @@
+sources = files(
+  'base/error.c',
+  'base/layout.c',
+  'base/parallel.c',
+  'cpu/backend.c',
+  'cpu/samples.c',
+  'cpu/schedule.c',
+  'cpu/strips.c',
+  'cuda/source.c',
+  'engine/array.c',
+  'engine/batch.c',
+  'engine/builder.c',
+  'engine/chain.c',
+  'engine/copy.c',
+  'engine/dump.c',
+  'engine/engine.c',
+  'engine/job.c',
+  'engine/launch.c',
+  'engine/plan.c',
+  'engine/plans.c',
+  'engine/pool.c',
+  'engine/program.c',
+  'engine/step.c',
+  'engine/table.c',
+  'operations/abs.c',
+  'operations/add.c',
+  'operations/changedetect.c',
+  'operations/list.c',
+  'operations/mask.c',
+  'operations/multiply.c',
+  'operations/threshold.c',
+)
+if has_cuda
+  sources += files(
+    'cuda/backend.c',
+    'device/device.c',
+    'device/driver.c',
+    'device/library.c',
+    'device/memory.c',
+    'device/stream.c',
+    'module/cache.c',
+    'module/compiler.c',
+    'module/graph.c',
+    'module/module.c',
+  )
+endif
+
+glib = dependency('glib-2.0', version: '>= 2.74')
+libm = cc.find_library('m')
+public_headers = [root, include_directories('include')]
+libgpuflow = shared_library('gpuflow', sources,
+  version: meson.project_version(),
+  include_directories: public_headers,
+  c_args: arithmetic_args,
+  gnu_symbol_visibility: 'hidden',
+  dependencies: [glib, dependency('gmodule-no-export-2.0'), libm, cuda_headers],
+  # The engines' threads outlive whoever loaded the library.
+  link_args: '-Wl,-z,nodelete',
+)
+gpuflow = declare_dependency(
+  link_with: libgpuflow,
+  include_directories: public_headers,
+  compile_args: arithmetic_args,
+  dependencies: [glib, libm],
+)

@@ -1,0 +1,132 @@
+#include "module/compiler.h"
+
+#include <cuda.h>
+#include <gpuflow/module.h>
+#include <nvrtc.h>
+#include <string.h>
+
+#include "config.h"
+#include "device/library.h"
+#include "module/cache.h"
+
+#define NVRTC_FUNCTIONS(X)     \
+  X(nvrtcVersion)              \
+  X(nvrtcGetErrorString)       \
+  X(nvrtcGetNumSupportedArchs) \
+  X(nvrtcGetSupportedArchs)    \
+  X(nvrtcCreateProgram)        \
+  X(nvrtcDestroyProgram)       \
+  X(nvrtcCompileProgram)       \
+  X(nvrtcGetProgramLogSize)    \
+  X(nvrtcGetProgramLog)        \
+  X(nvrtcGetCUBINSize)         \
+  X(nvrtcGetCUBIN)             \
+  X(nvrtcGetPTXSize)           \
+  X(nvrtcGetPTX)
+
+static struct {
+  NVRTC_FUNCTIONS(GPUFLOW_FUNCTION_FIELD)
+} nvrtc;
+
+/* Returns the error, or NULL. */
+static gpointer open_once(gpointer unused) {
+  static const char *const names[] = {NVRTC_FUNCTIONS(GPUFLOW_FUNCTION_NAME) NULL};
+  const char *what = "NVRTC, CUDA's run-time compiler,", *remedy = "install it, or add its folder to LD_LIBRARY_PATH";
+  g_autofree char *file = g_strdup_printf("libnvrtc.so.%d", CUDA_VERSION / 1000);
+  GError *error = NULL;
+  if (gpuflow_library_open(file, names, &nvrtc, what, remedy, &error)) return NULL;
+  /* NVIDIA's installers leave the toolkit off the loader's path. NVRTC opens its other half by name. */
+  g_autofree char *path = g_build_filename(GPUFLOW_CUDA_LIBDIR, file, NULL);
+  g_autofree char *builtins = g_build_filename(GPUFLOW_CUDA_LIBDIR, "libnvrtc-builtins.so", NULL);
+  g_module_open(builtins, G_MODULE_BIND_LAZY | G_MODULE_BIND_LOCAL);
+  if (gpuflow_library_open(path, names, &nvrtc, what, remedy, NULL)) g_clear_error(&error);
+  return error;
+}
+
+gboolean gpuflow_compiler_open(GError **error) {
+  static GOnce once = G_ONCE_INIT;
+  const GError *failure = g_once(&once, open_once, NULL);
+  if (failure) g_propagate_error(error, g_error_copy(failure));
+  return !failure;
+}
+
+static gboolean check(nvrtcResult result, const char *call, GError **error) {
+  if (result != NVRTC_SUCCESS)
+    g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_COMPILE, "%s failed with %s", call,
+                nvrtc.nvrtcGetErrorString(result));
+  return result == NVRTC_SUCCESS;
+}
+
+#define NVRTC(error, function, ...) check(nvrtc.function(__VA_ARGS__), #function, error)
+
+/* The newest architecture that NVRTC knows and the GPU can run, or 0. */
+static guint choose_architecture(guint capability, GError **error) {
+  int count = 0;
+  guint best = 0;
+  if (!NVRTC(error, nvrtcGetNumSupportedArchs, &count)) return 0;
+  g_autofree int *known = g_new(int, count);
+  if (!NVRTC(error, nvrtcGetSupportedArchs, known)) return 0;
+  for (int i = 0; i < count; i++)
+    if ((guint)known[i] <= capability) best = MAX(best, (guint)known[i]);
+  if (!best)
+    g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_NO_DEVICE,
+                "CUDA %d can't compile for compute capability %u.%u: build gpuflow with an older toolkit",
+                CUDA_VERSION / 1000, capability / 10, capability % 10);
+  return best;
+}
+
+static char *make_key(const GpuflowSource *sources, guint n_sources, const char *const *options) {
+  g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+  int version[2] = {0};
+  nvrtc.nvrtcVersion(&version[0], &version[1]);
+  g_checksum_update(checksum, (const guchar *)version, sizeof version);
+  for (guint i = 0; options[i]; i++) g_checksum_update(checksum, (const guchar *)options[i], -1);
+  for (guint i = 0; i < n_sources; i++) {
+    g_checksum_update(checksum, (const guchar *)sources[i].name, (gssize)strlen(sources[i].name) + 1);
+    g_checksum_update(checksum, (const guchar *)sources[i].text, (gssize)strlen(sources[i].text) + 1);
+  }
+  return g_strdup(g_checksum_get_string(checksum));
+}
+
+static GBytes *build(nvrtcProgram program, const char *const *options, gboolean as_ptx, GError **error) {
+  size_t size = 0;
+  nvrtcResult result = nvrtc.nvrtcCompileProgram(program, (int)g_strv_length((char **)options), options);
+  if (result != NVRTC_SUCCESS) {
+    nvrtc.nvrtcGetProgramLogSize(program, &size);
+    g_autofree char *log = g_malloc0(size + 1);
+    nvrtc.nvrtcGetProgramLog(program, log);
+    g_autofree char *text = g_utf8_make_valid(g_strchomp(log), -1);
+    g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_COMPILE, "The kernel does not compile (%s):\n%s",
+                nvrtc.nvrtcGetErrorString(result), text);
+    return NULL;
+  }
+  if (!(as_ptx ? NVRTC(error, nvrtcGetPTXSize, program, &size) : NVRTC(error, nvrtcGetCUBINSize, program, &size)))
+    return NULL;
+  g_autofree char *image = g_malloc(size);
+  if (!(as_ptx ? NVRTC(error, nvrtcGetPTX, program, image) : NVRTC(error, nvrtcGetCUBIN, program, image))) return NULL;
+  return g_bytes_new_take(g_steal_pointer(&image), size);
+}
+
+GBytes *gpuflow_compile(const GpuflowSource *sources, guint n_sources, guint capability, gboolean *ran_compiler,
+                        GError **error) {
+  guint architecture = gpuflow_compiler_open(error) ? choose_architecture(capability, error) : 0;
+  if (!architecture) return NULL;
+  gboolean as_ptx = architecture / 10 != capability / 10; /* a cubin runs only within its major version */
+  g_autofree char *target = g_strdup_printf("--gpu-architecture=%s_%u", as_ptx ? "compute" : "sm", architecture);
+  /* With no contraction into FMA, a GPU rounds as the CPU does. */
+  const char *const options[] = {target, "--std=c++17", "--fmad=false", "--device-as-default-execution-space", NULL};
+  g_autofree char *key = make_key(sources, n_sources, options);
+  GBytes *image = gpuflow_cache_load(key);
+  if (ran_compiler) *ran_compiler = !image;
+  if (image) return image;
+
+  g_autofree const char **names = g_new(const char *, n_sources), **texts = g_new(const char *, n_sources);
+  for (guint i = 0; i < n_sources; i++) names[i] = sources[i].name, texts[i] = sources[i].text;
+  nvrtcProgram program;
+  if (!NVRTC(error, nvrtcCreateProgram, &program, texts[0], names[0], (int)n_sources - 1, texts + 1, names + 1))
+    return NULL;
+  image = build(program, options, as_ptx, error);
+  nvrtc.nvrtcDestroyProgram(&program);
+  if (image) gpuflow_cache_store(key, image);
+  return image;
+}

@@ -1,0 +1,42 @@
+project('gpuflow', 'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=gnu11', 'buildtype=release', 'debug=true', 'warning_level=2'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  cc.get_supported_arguments('-Wshadow', '-Wmissing-prototypes', '-Wno-unused-parameter',
+                             '-Wno-missing-field-initializers'),
+  language: 'c',
+)
+
+# A formula gives the same bytes everywhere only if nothing contracts to FMA. The other two let its loop vectorise.
+arithmetic_args = ['-ffp-contract=off', '-fno-trapping-math', '-fno-math-errno']
+
+# The driver and NVRTC are opened at run time, so the build needs only the toolkit's headers.
+nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))
+config = configuration_data()
+has_cuda = false
+cuda_headers = []
+if nvcc.found()
+  fs = import('fs')
+  cuda_root = fs.parent(fs.parent(run_command('realpath', nvcc.full_path(), check: true).stdout().strip()))
+  cuda_headers = declare_dependency(compile_args: ['-idirafter', cuda_root / 'include'])
+  is_recent = cc.compiles('#include <cuda.h>\n#include <nvrtc.h>\n_Static_assert(CUDA_VERSION >= 12000, "");',
+                          dependencies: cuda_headers, name: 'CUDA 12.0 or later, with NVRTC')
+  has_cuda = get_option('cuda').require(is_recent, error_message: 'needs CUDA 12.0 or later, with NVRTC').allowed()
+  config.set_quoted('GPUFLOW_CUDA_LIBDIR', cuda_root / 'lib64')
+endif
+config.set_quoted('GPUFLOW_VERSION', meson.project_version())
+config.set10('GPUFLOW_HAVE_CUDA', has_cuda)
+configure_file(output: 'config.h', configuration: config)
+root = include_directories('.')
+
+subdir('libgpuflow')
+subdir('plugins')
+subdir('tools')
+subdir('tests')
+
+summary('GPU back end', has_cuda, bool_yn: true)

@@ -1,0 +1,205 @@
+#include "import.h"
+
+#include <gst/video/video.h>
+
+#include "memory.h"
+
+/* The buffer itself is held, and not just its memory, or its pool would hand that out again. */
+typedef struct {
+  GstBuffer *buffer;
+  guint n_maps;
+  GstMapInfo maps[];
+} Mapping;
+
+/* Where a plane lies in a buffer. */
+typedef struct {
+  gsize offset, pitch, span;
+} Extent;
+
+static void unmap(gpointer data) {
+  Mapping *mapping = data;
+  for (guint i = 0; i < mapping->n_maps; i++) gst_buffer_unmap(mapping->buffer, &mapping->maps[i]);
+  gst_buffer_unref(mapping->buffer);
+  g_free(mapping);
+}
+
+static gboolean has_rows_of_channels(const GpuflowLayout *layout) {
+  return layout->format.kind == GPUFLOW_SIGNAL && layout->format.weave == GPUFLOW_WEAVE_STACKED;
+}
+
+gboolean gst_gpuflow_buffer_get_layout(GstBuffer *buffer, const GstGpuflowInfo *info, GpuflowLayout *layout,
+                                       GError **error) {
+  *layout = info->layout;
+  if (!info->is_audio) return TRUE;
+  gsize size = gst_buffer_get_size(buffer);
+  const GstAudioMeta *meta = gst_buffer_get_audio_meta(buffer);
+  layout->width = meta ? meta->samples : size / info->size;
+  if (meta ? layout->width > 0 : size % info->size == 0) return gst_gpuflow_check_size(size, error);
+  g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID,
+              "A buffer of %" G_GSIZE_FORMAT " bytes ends in the middle of a frame of %" G_GSIZE_FORMAT
+              " bytes, and would need %" G_GSIZE_FORMAT ": rawaudioparse cuts a byte stream into whole frames",
+              size, info->size, (layout->width + 1) * info->size);
+  return FALSE;
+}
+
+/* The caps describe the picture after the crop. Any other crop is a hint for the sink, and is passed on. */
+static const GstVideoCropMeta *get_crop(GstBuffer *buffer, const GpuflowLayout *layout) {
+  const GstVideoCropMeta *crop = gst_buffer_get_video_crop_meta(buffer);
+  return crop && crop->width == layout->width && crop->height == layout->height ? crop : NULL;
+}
+
+static gboolean refuse(GError **error, const char *message) {
+  g_set_error_literal(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID, message);
+  return FALSE;
+}
+
+static gboolean follow_video_meta(GstBuffer *buffer, const GstVideoMeta *meta, const GpuflowLayout *layout,
+                                  const GpuflowGeometry *geometry, Extent *extents, GError **error) {
+  const GstVideoCropMeta *crop = get_crop(buffer, layout);
+  guint64 x = crop ? crop->x : 0, y = crop ? crop->y : 0;
+  if (meta->n_planes < geometry->n_planes || x + layout->width > meta->width || y + layout->height > meta->height) {
+    g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID,
+                "A frame of %ux%u in %u planes can't hold the %" G_GUINT64_FORMAT "x%u at %" G_GUINT64_FORMAT
+                ",%" G_GUINT64_FORMAT " in %u planes that its caps describe",
+                meta->width, meta->height, meta->n_planes, layout->width, layout->height, x, y, geometry->n_planes);
+    return FALSE;
+  }
+  for (guint i = 0; i < layout->format.n_components; i++) {
+    const GpuflowComponent *component = &layout->format.components[i];
+    const GpuflowPlane *plane = &geometry->planes[component->plane];
+    gint pitch = meta->stride[component->plane];
+    if (pitch < 0 || ((gsize)pitch < plane->row_bytes && plane->rows > 1)) {
+      g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID,
+                  "A stride of %d bytes is less than a row of %" G_GSIZE_FORMAT, pitch, plane->row_bytes);
+      return FALSE;
+    }
+    if (component->plane == 0 && component->x_shift && x % 2)
+      return refuse(error, "A crop of packed 4:2:2 must start at an even column");
+    gsize offset = meta->offset[component->plane];
+    extents[component->plane] = (Extent){
+        MIN(offset, G_MAXSIZE / 4) + (y >> component->y_shift) * pitch + (x >> component->x_shift) * component->step,
+        pitch, (plane->rows - 1) * pitch + plane->row_bytes};
+  }
+  return TRUE;
+}
+
+/* Whether the channels lie at even steps, as rows of one plane must. */
+static gboolean follow_audio_meta(const GstAudioMeta *meta, const GpuflowPlane *plane, Extent *extent) {
+  gsize pitch = meta->offsets[1] - meta->offsets[0];
+  for (gsize i = 1; i < plane->rows; i++)
+    if (meta->offsets[i] < meta->offsets[i - 1] || meta->offsets[i] - meta->offsets[i - 1] != pitch) return FALSE;
+  *extent = (Extent){meta->offsets[0], pitch, (plane->rows - 1) * pitch + plane->row_bytes};
+  return TRUE;
+}
+
+static gboolean refuse_short(GstBuffer *buffer, gsize needed, GError **error) {
+  g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID,
+              "A buffer of %" G_GSIZE_FORMAT " bytes is too short: its format needs %" G_GSIZE_FORMAT,
+              gst_buffer_get_size(buffer), needed);
+  return FALSE;
+}
+
+static GpuflowArray *copy_channels(GstBuffer *buffer, const GstAudioMeta *meta, const GpuflowLayout *layout,
+                                   const GpuflowPlane *plane, GpuflowChain *chain, GError **error) {
+  g_autoptr(GpuflowBlock) block = gpuflow_block_new(chain, plane->size, error);
+  if (!block) return NULL;
+  guint8 *data = gpuflow_block_get_data(block);
+  for (gsize i = 0; i < plane->rows; i++) {
+    if (gst_buffer_extract(buffer, meta->offsets[i], data + i * plane->pitch, plane->row_bytes) == plane->row_bytes)
+      continue;
+    refuse_short(buffer, meta->offsets[i] + plane->row_bytes, error);
+    return NULL;
+  }
+  GpuflowView view = gpuflow_view_packed(layout, gpuflow_block_get_place(block), data);
+  return gpuflow_array_wrap(chain, layout, &view,
+                            &(GpuflowLoan){(GDestroyNotify)gpuflow_block_unref, g_steal_pointer(&block), FALSE});
+}
+
+/* Maps only the memories that each plane lies in, so that planes in memories of their own are not merged. */
+static gboolean map_planes(Mapping *mapping, const Extent *extents, guint n_planes, GpuflowView *view,
+                           GError **error) {
+  gsize needed = 0;
+  for (guint i = 0; i < n_planes; i++) needed = MAX(needed, extents[i].offset + extents[i].span);
+  if (needed > gst_buffer_get_size(mapping->buffer)) return refuse_short(mapping->buffer, needed, error);
+  view->place = GPUFLOW_PLACE_PINNED;
+  for (guint i = 0; i < n_planes; i++) {
+    guint first, count;
+    gsize skip;
+    GstMapInfo *map = &mapping->maps[i];
+    if (!gst_buffer_find_memory(mapping->buffer, extents[i].offset, extents[i].span, &first, &count, &skip) ||
+        !gst_buffer_map_range(mapping->buffer, first, (gint)count, map, GST_MAP_READ))
+      return refuse(error, "A buffer's memory could not be mapped for reading");
+    mapping->n_maps++;
+    view->data[i] = map->data + skip;
+    view->pitch[i] = extents[i].pitch;
+    if (gst_gpuflow_memory_get_place(map->memory) != GPUFLOW_PLACE_PINNED) view->place = GPUFLOW_PLACE_HOST;
+  }
+  return TRUE;
+}
+
+GpuflowArray *gst_gpuflow_buffer_wrap(GstBuffer *buffer, const GpuflowLayout *layout, GpuflowChain *chain,
+                                      gboolean is_scarce, GError **error) {
+  GpuflowGeometry geometry;
+  gpuflow_layout_measure(layout, &geometry);
+  Extent extents[GPUFLOW_MAX_COMPONENTS] = {0};
+  for (guint i = 0; i < geometry.n_planes; i++)
+    extents[i] = (Extent){geometry.planes[i].offset, geometry.planes[i].pitch, geometry.planes[i].size};
+
+  const GstVideoMeta *video = layout->format.padded ? gst_buffer_get_video_meta(buffer) : NULL;
+  const GstAudioMeta *audio = has_rows_of_channels(layout) ? gst_buffer_get_audio_meta(buffer) : NULL;
+  if (video && !follow_video_meta(buffer, video, layout, &geometry, extents, error)) return NULL;
+  if (audio && (!audio->offsets || audio->info.channels != (gint)layout->channels)) {
+    refuse(error, "A buffer's GstAudioMeta does not have the channels or the layout of its caps");
+    return NULL;
+  }
+  if (audio && !follow_audio_meta(audio, geometry.planes, extents))
+    return copy_channels(buffer, audio, layout, geometry.planes, chain, error);
+
+  Mapping *mapping = g_malloc(sizeof(Mapping) + geometry.n_planes * sizeof(GstMapInfo));
+  *mapping = (Mapping){gst_buffer_ref(buffer), 0};
+  GpuflowView view = {0};
+  if (map_planes(mapping, extents, geometry.n_planes, &view, error))
+    return gpuflow_array_wrap(chain, layout, &view, &(GpuflowLoan){unmap, mapping, is_scarce});
+  unmap(mapping);
+  return NULL;
+}
+
+gboolean gst_gpuflow_buffer_is_packed(GstBuffer *buffer, const GpuflowLayout *layout) {
+  const GstVideoMeta *video = layout->format.padded ? gst_buffer_get_video_meta(buffer) : NULL;
+  const GstAudioMeta *audio = has_rows_of_channels(layout) ? gst_buffer_get_audio_meta(buffer) : NULL;
+  if (!video && !audio) return TRUE;
+  GpuflowGeometry geometry;
+  gpuflow_layout_measure(layout, &geometry);
+  Extent extents[GPUFLOW_MAX_COMPONENTS] = {0};
+  if (video ? !follow_video_meta(buffer, video, layout, &geometry, extents, NULL)
+            : !audio->offsets || audio->info.channels != (gint)layout->channels ||
+                  !follow_audio_meta(audio, geometry.planes, extents))
+    return FALSE;
+  for (guint i = 0; i < geometry.n_planes; i++)
+    if (extents[i].offset != geometry.planes[i].offset || extents[i].pitch != geometry.planes[i].pitch) return FALSE;
+  return TRUE;
+}
+
+static gboolean drop_memory_meta(GstBuffer *buffer, GstMeta **meta, gpointer layout) {
+  GType api = (*meta)->info->api;
+  if (api == GST_VIDEO_META_API_TYPE || api == GST_AUDIO_META_API_TYPE ||
+      gst_meta_api_type_has_tag(api, g_quark_from_static_string(GST_META_TAG_MEMORY_REFERENCE_STR)) ||
+      (gconstpointer)*meta == get_crop(buffer, layout))
+    *meta = NULL;
+  return TRUE;
+}
+
+GstBuffer *gst_gpuflow_buffer_new_like(GstBuffer *buffer, const GpuflowLayout *layout) {
+  GstBuffer *shell = gst_buffer_new();
+  gst_buffer_copy_into(shell, buffer, GST_BUFFER_COPY_METADATA, 0, -1);
+  gst_buffer_foreach_meta(shell, drop_memory_meta, (gpointer)layout);
+  return shell;
+}
+
+void gst_gpuflow_buffer_describe(GstBuffer *buffer, const GstGpuflowInfo *info, const GpuflowLayout *layout) {
+  if (!info->is_planar_audio || gst_buffer_get_audio_meta(buffer)) return;
+  GstAudioInfo audio;
+  gst_audio_info_set_format(&audio, info->audio_format, (gint)layout->rate, (gint)layout->channels, NULL);
+  audio.layout = GST_AUDIO_LAYOUT_NON_INTERLEAVED;
+  gst_buffer_add_audio_meta(buffer, &audio, layout->width, NULL);
+}

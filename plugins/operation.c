@@ -1,0 +1,115 @@
+/* The element of any operation. Its class, properties and all, comes from the descriptor. */
+#include "element.h"
+
+typedef struct {
+  GstGpuflowElement parent;
+  GpuflowStep *step;
+} Element;
+
+typedef struct {
+  GstGpuflowElementClass parent;
+  const GpuflowOperation *operation;
+} ElementClass;
+
+static GObjectClass *parent_class;
+
+static gboolean prepare(GstGpuflowElement *self, const GpuflowLayout *layout, GError **error) {
+  GpuflowLayout output;
+  return gpuflow_step_prepare(((Element *)self)->step, layout, &output, error);
+}
+
+static gboolean receive(GstGpuflowElement *self, GstBuffer *buffer, GError **error) {
+  if (!g_atomic_pointer_get(&GST_OBJECT(self)->control_bindings) || self->segment.format != GST_FORMAT_TIME) return TRUE;
+  GstClockTime time = gst_segment_to_stream_time(&self->segment, GST_FORMAT_TIME, GST_BUFFER_PTS(buffer));
+  if (GST_CLOCK_TIME_IS_VALID(time)) gst_object_sync_values(GST_OBJECT(self), time);
+  return TRUE;
+}
+
+static GpuflowArray *process(GstGpuflowElement *self, GpuflowArray *array, GError **error) {
+  return gpuflow_step_record(((Element *)self)->step, array, error);
+}
+
+static void restart(GstGpuflowElement *self) { gpuflow_step_restart(((Element *)self)->step); }
+
+static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
+  guint count = GST_VALUE_HOLDS_ARRAY(value) ? gst_value_array_get_size(value) : 1;
+  g_autofree double *numbers = g_new(double, count);
+  for (guint i = 0; i < count; i++) {
+    const GValue *entry = GST_VALUE_HOLDS_ARRAY(value) ? gst_value_array_get_value(value, i) : value;
+    numbers[i] = G_VALUE_HOLDS_ENUM(entry) ? g_value_get_enum(entry) : g_value_get_double(entry);
+  }
+  g_autoptr(GError) error = NULL;
+  if (!gpuflow_step_set(((Element *)object)->step, spec->name, numbers, count, &error))
+    gst_gpuflow_post_error(GST_ELEMENT(object), error);
+}
+
+static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec) {
+  g_autoptr(GArray) numbers = gpuflow_step_get(((Element *)object)->step, spec->name);
+  if (G_VALUE_HOLDS_ENUM(value)) g_value_set_enum(value, (gint)g_array_index(numbers, double, 0));
+  if (G_VALUE_HOLDS_DOUBLE(value)) g_value_set_double(value, g_array_index(numbers, double, 0));
+  for (guint i = 0; GST_VALUE_HOLDS_ARRAY(value) && i < numbers->len; i++) {
+    GValue entry = G_VALUE_INIT;
+    g_value_set_double(g_value_init(&entry, G_TYPE_DOUBLE), g_array_index(numbers, double, i));
+    gst_value_array_append_and_take_value(value, &entry);
+  }
+}
+
+static GType register_choices(const GpuflowOperation *operation, const GpuflowParameter *parameter) {
+  GArray *values = g_array_new(TRUE, TRUE, sizeof(GEnumValue));
+  for (const GpuflowChoice *choice = parameter->choices; choice->name; choice++)
+    g_array_append_vals(values, &(GEnumValue){(gint)values->len, choice->description, choice->name}, 1);
+  g_autofree char *name = g_strdup_printf("GstGpuflow-%s-%s", operation->name, parameter->name);
+  return g_enum_register_static(g_intern_string(name), (GEnumValue *)g_array_free(values, FALSE));
+}
+
+static GParamSpec *new_spec(const GpuflowOperation *operation, const GpuflowParameter *parameter) {
+  const char *name = parameter->name, *text = parameter->description;
+  GParamFlags flags = G_PARAM_READWRITE | GST_PARAM_MUTABLE_PLAYING;
+  if (parameter->kind == GPUFLOW_PARAMETER_CHOICE)
+    return g_param_spec_enum(name, name, text, register_choices(operation, parameter), (gint)parameter->initial,
+                             flags | GST_PARAM_CONTROLLABLE);
+  GParamSpec *number = g_param_spec_double(name, name, text, parameter->minimum, parameter->maximum,
+                                           parameter->initial, flags | GST_PARAM_CONTROLLABLE);
+  return parameter->kind == GPUFLOW_PARAMETER_NUMBER ? number : gst_param_spec_array(name, name, text, number, flags);
+}
+
+static void finalize(GObject *object) {
+  gpuflow_step_free(((Element *)object)->step);
+  parent_class->finalize(object);
+}
+
+static void init_class(gpointer g_class, gpointer data) {
+  const GpuflowOperation *operation = ((ElementClass *)g_class)->operation = data;
+  GObjectClass *object = g_class;
+  GstGpuflowElementClass *klass = g_class;
+  parent_class = g_type_class_peek_parent(g_class);
+  object->set_property = set_property;
+  object->get_property = get_property;
+  object->finalize = finalize;
+  klass->result = operation->result;
+  klass->prepare = prepare;
+  klass->receive = receive;
+  klass->process = process;
+  klass->restart = restart;
+  g_autofree char *name = g_strdup_printf("gpuflow %s", operation->name);
+  gst_gpuflow_element_class_describe(klass, name, operation->summary);
+  if (operation->details) gst_element_class_add_metadata(&klass->parent, GST_GPUFLOW_METADATA_DETAILS, operation->details);
+  for (guint i = 0; i < operation->n_parameters; i++)
+    g_object_class_install_property(object, i + 1, new_spec(operation, &operation->parameters[i]));
+}
+
+static void init_instance(GTypeInstance *instance, gpointer g_class) {
+  ((Element *)instance)->step = gpuflow_step_new(((ElementClass *)g_class)->operation);
+}
+
+gboolean gst_gpuflow_operation_register(GstPlugin *plugin, const GpuflowOperation *operation) {
+  GTypeInfo info = {.class_size = sizeof(ElementClass),
+                    .class_init = init_class,
+                    .class_data = operation,
+                    .instance_size = sizeof(Element),
+                    .instance_init = init_instance};
+  g_autofree char *type_name = g_strdup_printf("GstGpuflow-%s", operation->name);
+  g_autofree char *name = g_strdup_printf("gpu%s", operation->name);
+  GType type = g_type_register_static(gst_gpuflow_element_get_type(), type_name, &info, 0);
+  return type && gst_element_register(plugin, name, GST_RANK_NONE, type);
+}

@@ -1,0 +1,33 @@
+#include "plugin.h"
+
+#include "config.h"
+
+GST_DEBUG_CATEGORY(gst_gpuflow_debug);
+
+void gst_gpuflow_post_error(GstElement *element, const GError *error) {
+  GQuark domain = GST_LIBRARY_ERROR;
+  gint code = GST_LIBRARY_ERROR_FAILED;
+  switch (error->domain == GPUFLOW_ERROR ? error->code : -1) {
+  case GPUFLOW_ERROR_INVALID:
+  case GPUFLOW_ERROR_LIMIT: domain = GST_STREAM_ERROR, code = GST_STREAM_ERROR_FORMAT; break;
+  case GPUFLOW_ERROR_NO_DEVICE: domain = GST_RESOURCE_ERROR, code = GST_RESOURCE_ERROR_NOT_FOUND; break;
+  case GPUFLOW_ERROR_NO_MEMORY: domain = GST_RESOURCE_ERROR, code = GST_RESOURCE_ERROR_NO_SPACE_LEFT; break;
+  default: break;
+  }
+  gst_element_message_full(element, GST_MESSAGE_ERROR, domain, code, g_strdup(error->message), NULL, __FILE__,
+                           GST_FUNCTION, __LINE__);
+}
+
+static gboolean plugin_init(GstPlugin *plugin) {
+  GST_DEBUG_CATEGORY_INIT(gst_gpuflow_debug, "gpuflow", 0, "gpuflow's elements");
+  gboolean ok = gst_element_register(plugin, "gpuupload", GST_RANK_NONE, gst_gpuflow_upload_get_type()) &&
+                gst_element_register(plugin, "gpudownload", GST_RANK_NONE, gst_gpuflow_download_get_type());
+  for (const GpuflowOperation *const *operation = gpuflow_operations(); ok && *operation; operation++)
+    ok = gst_gpuflow_operation_register(plugin, *operation);
+  return ok;
+}
+
+#define PACKAGE "gpuflow"
+GST_PLUGIN_DEFINE(GST_VERSION_MAJOR, GST_VERSION_MINOR, gpuflow,
+                  "Fused, batched processing of video and sensor streams on a GPU", plugin_init, GPUFLOW_VERSION,
+                  "MIT/X11", PACKAGE, PACKAGE)

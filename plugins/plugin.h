@@ -1,0 +1,19 @@
+#pragma once
+
+#include <gpuflow/gpuflow.h>
+#include <gst/gst.h>
+
+GST_DEBUG_CATEGORY_EXTERN(gst_gpuflow_debug);
+#define GST_CAT_DEFAULT gst_gpuflow_debug
+
+#define GST_GPUFLOW_AUTHOR "The gpuflow authors"
+#define GST_GPUFLOW_METADATA_DETAILS "details"
+
+GType gst_gpuflow_upload_get_type(void);
+GType gst_gpuflow_download_get_type(void);
+
+/* Makes the element gpuNAME. */
+gboolean gst_gpuflow_operation_register(GstPlugin *plugin, const GpuflowOperation *operation);
+
+/* Posts one of libgpuflow's errors on the bus, under the nearest GStreamer code. */
+void gst_gpuflow_post_error(GstElement *element, const GError *error);

@@ -1,0 +1,182 @@
+#include <gst/video/video.h>
+#include <stdatomic.h>
+
+#include "element.h"
+#include "memory.h"
+
+typedef struct {
+  GstGpuflowElement parent;
+  /* Under the object lock. */
+  char *device;
+  GpuflowSettings settings;
+
+  atomic_bool needs_chain; /* the device has changed */
+  gboolean has_warned;     /* of falling back to the CPU */
+  _Atomic guint64 n_buffers;
+} GstGpuflowUpload;
+
+typedef GstGpuflowElementClass GstGpuflowUploadClass;
+
+G_DEFINE_TYPE(GstGpuflowUpload, gst_gpuflow_upload, gst_gpuflow_element_get_type())
+
+enum { DEVICE = 1, BATCH_SIZE, GRAPH, FUSE, STATS };
+
+static gboolean update_chain(GstGpuflowUpload *self, GError **error) {
+  if (!self->needs_chain) return TRUE;
+  GST_OBJECT_LOCK(self);
+  g_autofree char *device = g_strdup(self->device);
+  self->needs_chain = FALSE;
+  GST_OBJECT_UNLOCK(self);
+  GpuflowChain *chain = gpuflow_chain_new(device, error);
+  if (!chain) {
+    self->needs_chain = TRUE;
+    return FALSE;
+  }
+  gst_gpuflow_element_set_chain(&self->parent, chain);
+  self->n_buffers = 0;
+  GST_OBJECT_LOCK(self);
+  gpuflow_chain_configure(chain, &self->settings);
+  GST_OBJECT_UNLOCK(self);
+
+  const char *reason = gpuflow_chain_get_fallback_reason(chain);
+  if (reason && !self->has_warned)
+    GST_ELEMENT_WARNING(self, RESOURCE, NOT_FOUND, ("Running on the CPU. %s", reason),
+                        ("Set device=cpu, or GPUFLOW_DEVICE=cpu, to choose the CPU and see no warning"));
+  self->has_warned |= reason != NULL;
+  return TRUE;
+}
+
+static gboolean receive(GstGpuflowElement *element, GstBuffer *buffer, GError **error) {
+  GstGpuflowUpload *self = (GstGpuflowUpload *)element;
+  if (!update_chain(self, error)) return FALSE;
+  self->n_buffers++;
+  return TRUE;
+}
+
+static gboolean propose_allocation(GstGpuflowElement *self, GstQuery *query) {
+  GstCaps *caps;
+  gboolean needs_pool;
+  GstGpuflowInfo info;
+  gst_query_parse_allocation(query, &caps, &needs_pool);
+  if (!caps || !gst_caps_is_fixed(caps) || !self->chain || !gst_gpuflow_info_from_caps(&info, caps, NULL)) return FALSE;
+  gboolean on_host = !gst_caps_features_contains(gst_caps_get_features(caps, 0), GST_GPUFLOW_CAPS_FEATURE);
+  gboolean is_video = gst_structure_has_name(gst_caps_get_structure(caps, 0), "video/x-raw");
+  g_autoptr(GstAllocator) allocator = gst_gpuflow_allocator_new(GST_ELEMENT(self), self->chain, on_host);
+  gst_query_add_allocation_param(query, allocator, NULL);
+  if (is_video && on_host) gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, NULL);
+  if (info.is_audio) return TRUE; /* whose buffers have no set size */
+
+  g_autoptr(GstBufferPool) pool = NULL;
+  if (needs_pool) {
+    pool = is_video ? gst_video_buffer_pool_new() : gst_buffer_pool_new();
+    GstStructure *config = gst_buffer_pool_get_config(pool);
+    gst_buffer_pool_config_set_params(config, caps, info.size, GST_GPUFLOW_MIN_IN_FLIGHT, 0);
+    gst_buffer_pool_config_set_allocator(config, allocator, NULL);
+    if (!gst_buffer_pool_set_config(pool, config)) return FALSE;
+  }
+  gst_query_add_allocation_pool(query, pool, info.size, GST_GPUFLOW_MIN_IN_FLIGHT, 0);
+  return TRUE;
+}
+
+static GstStateChangeReturn change_state(GstElement *element, GstStateChange change) {
+  GstGpuflowUpload *self = (GstGpuflowUpload *)element;
+  g_autoptr(GError) error = NULL;
+  if (change == GST_STATE_CHANGE_NULL_TO_READY) self->has_warned = FALSE;
+  if (change == GST_STATE_CHANGE_NULL_TO_READY || change == GST_STATE_CHANGE_READY_TO_PAUSED) {
+    self->needs_chain = TRUE;
+    if (!update_chain(self, &error)) {
+      gst_gpuflow_post_error(element, error);
+      return GST_STATE_CHANGE_FAILURE;
+    }
+  }
+  return GST_ELEMENT_CLASS(gst_gpuflow_upload_parent_class)->change_state(element, change);
+}
+
+/* With the object lock held. */
+static GstStructure *get_stats(GstGpuflowUpload *self) {
+  GpuflowChain *chain = self->parent.chain;
+  GpuflowStats stats = chain ? gpuflow_chain_get_stats(chain) : (GpuflowStats){0};
+  // clang-format off
+  return gst_structure_new("application/x-gpuflow-stats",
+      "device", G_TYPE_STRING, chain ? gpuflow_chain_get_device(chain) : "",
+      "buffers", G_TYPE_UINT64, (guint64)self->n_buffers,
+      "launches", G_TYPE_UINT64, stats.launches,
+      "kernels", G_TYPE_UINT64, stats.kernels,
+      "graph-replays", G_TYPE_UINT64, stats.graph_replays,
+      "compiles", G_TYPE_UINT64, stats.compiles,
+      "bytes-uploaded", G_TYPE_UINT64, stats.bytes_uploaded,
+      "bytes-downloaded", G_TYPE_UINT64, stats.bytes_downloaded, NULL);
+  // clang-format on
+}
+
+static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec) {
+  GstGpuflowUpload *self = (GstGpuflowUpload *)object;
+  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(GST_OBJECT_GET_LOCK(self));
+  switch (id) {
+  case DEVICE: g_value_set_string(value, self->device); break;
+  case BATCH_SIZE: g_value_set_uint(value, self->settings.batch_size); break;
+  case GRAPH: g_value_set_boolean(value, self->settings.graph); break;
+  case FUSE: g_value_set_boolean(value, self->settings.fuse); break;
+  default: g_value_take_boxed(value, get_stats(self)); break;
+  }
+}
+
+static void set_device(GstGpuflowUpload *self, const char *device) {
+  if (!device) device = gpuflow_default_device();
+  if (g_strcmp0(device, self->device) == 0) return;
+  g_free(self->device);
+  self->device = g_strdup(device);
+  self->needs_chain = TRUE;
+}
+
+static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
+  GstGpuflowUpload *self = (GstGpuflowUpload *)object;
+  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(GST_OBJECT_GET_LOCK(self));
+  switch (id) {
+  case DEVICE: set_device(self, g_value_get_string(value)); break;
+  case BATCH_SIZE: self->settings.batch_size = g_value_get_uint(value); break;
+  case GRAPH: self->settings.graph = g_value_get_boolean(value); break;
+  default: self->settings.fuse = g_value_get_boolean(value); break;
+  }
+  if (self->parent.chain) gpuflow_chain_configure(self->parent.chain, &self->settings);
+}
+
+static void finalize(GObject *object) {
+  g_free(((GstGpuflowUpload *)object)->device);
+  G_OBJECT_CLASS(gst_gpuflow_upload_parent_class)->finalize(object);
+}
+
+static void gst_gpuflow_upload_class_init(GstGpuflowUploadClass *klass) {
+  GObjectClass *object = G_OBJECT_CLASS(klass);
+  object->get_property = get_property;
+  object->set_property = set_property;
+  object->finalize = finalize;
+  klass->parent.change_state = change_state;
+  klass->starts_chain = TRUE;
+  klass->receive = receive;
+  klass->propose_allocation = propose_allocation;
+  gst_gpuflow_element_class_describe(klass, "gpuflow upload", "Starts a chain of gpuflow elements on a GPU or the CPU");
+
+  GParamFlags flags = G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_PLAYING;
+  GParamSpec *specs[] = {
+      [DEVICE] = g_param_spec_string("device", "Device",
+                                     "`auto` (the first GPU, or else the CPU with a warning), `cpu`, `cuda:N` or a "
+                                     "PCI bus id. The environment variable GPUFLOW_DEVICE sets the default",
+                                     "auto", flags),
+      [BATCH_SIZE] = g_param_spec_uint("batch-size", "Batch size",
+                                       "The most buffers of this stream in one launch; 0 leaves it to the engine", 0,
+                                       G_MAXUINT, 0, flags),
+      [GRAPH] = g_param_spec_boolean("graph", "Graph", "Replay the kernels as a CUDA graph", TRUE, flags),
+      [FUSE] = g_param_spec_boolean("fuse", "Fuse", "Join the steps into as few kernels as can be", TRUE, flags),
+      [STATS] = g_param_spec_boxed("stats", "Statistics",
+                                   "Since the last start: `device`, `buffers`, `launches` (batches), `kernels`, "
+                                   "`graph-replays`, `compiles`, `bytes-uploaded` and `bytes-downloaded`",
+                                   GST_TYPE_STRUCTURE, G_PARAM_READABLE | G_PARAM_STATIC_STRINGS),
+  };
+  for (guint i = 1; i < G_N_ELEMENTS(specs); i++) g_object_class_install_property(object, i, specs[i]);
+}
+
+static void gst_gpuflow_upload_init(GstGpuflowUpload *self) {
+  self->settings = (GpuflowSettings){.graph = TRUE, .fuse = TRUE};
+  set_device(self, NULL);
+}
