@@ -70,7 +70,9 @@ static void describe_components(GpuflowFormat *format, const GstVideoFormatInfo 
     GpuflowRole role = !GST_VIDEO_FORMAT_INFO_IS_YUV(video) ? GPUFLOW_ROLE_VALUE
                        : i == 0                             ? GPUFLOW_ROLE_LUMA
                                                             : GPUFLOW_ROLE_CHROMA;
-    format->components[i] = (GpuflowComponent){i == 3 ? GPUFLOW_ROLE_ALPHA : role, video->plane[i], video->poffset[i],
+    /* GStreamer 1.22 puts P010's V one byte after its U, where it means one sample. */
+    guint offset = GST_ROUND_UP_N(video->poffset[i], gpuflow_type_size(format->type));
+    format->components[i] = (GpuflowComponent){i == 3 ? GPUFLOW_ROLE_ALPHA : role, video->plane[i], offset,
                                                video->pixel_stride[i],             video->w_sub[i], video->h_sub[i]};
     spare_offset -= video->poffset[i];
   }

@@ -180,19 +180,20 @@ gboolean gst_gpuflow_buffer_is_packed(GstBuffer *buffer, const GpuflowLayout *la
   return TRUE;
 }
 
-static gboolean drop_memory_meta(GstBuffer *buffer, GstMeta **meta, gpointer layout) {
-  GType api = (*meta)->info->api;
-  if (api == GST_VIDEO_META_API_TYPE || api == GST_AUDIO_META_API_TYPE ||
-      gst_meta_api_type_has_tag(api, g_quark_from_static_string(GST_META_TAG_MEMORY_REFERENCE_STR)) ||
-      (gconstpointer)*meta == get_crop(buffer, layout))
-    *meta = NULL;
-  return TRUE;
+static gboolean describes_memory(const GstMeta *meta) {
+  GType api = meta->info->api;
+  return api == GST_AUDIO_META_API_TYPE || gst_meta_api_type_has_tag(api, _gst_meta_tag_memory) ||
+         gst_meta_api_type_has_tag(api, g_quark_from_static_string(GST_META_TAG_MEMORY_REFERENCE_STR));
 }
 
 GstBuffer *gst_gpuflow_buffer_new_like(GstBuffer *buffer, const GpuflowLayout *layout) {
   GstBuffer *shell = gst_buffer_new();
-  gst_buffer_copy_into(shell, buffer, GST_BUFFER_COPY_METADATA, 0, -1);
-  gst_buffer_foreach_meta(shell, drop_memory_meta, (gpointer)layout);
+  gst_buffer_copy_into(shell, buffer, GST_BUFFER_COPY_FLAGS | GST_BUFFER_COPY_TIMESTAMPS, 0, -1);
+  gpointer state = NULL;
+  for (GstMeta *meta; (meta = gst_buffer_iterate_meta(buffer, &state));) {
+    if (!meta->info->transform_func || describes_memory(meta) || (gconstpointer)meta == get_crop(buffer, layout)) continue;
+    meta->info->transform_func(shell, meta, buffer, _gst_meta_transform_copy, &(GstMetaTransformCopy){FALSE, 0, -1});
+  }
   return shell;
 }
 

@@ -108,7 +108,8 @@ gboolean gst_gpuflow_operation_register(GstPlugin *plugin, const GpuflowOperatio
                     .class_data = operation,
                     .instance_size = sizeof(Element),
                     .instance_init = init_instance};
-  g_autofree char *type_name = g_strdup_printf("GstGpuflow-%s", operation->name);
+  /* GStreamer names an element after its type. */
+  g_autofree char *type_name = g_strdup_printf("GstGpu%c%s", g_ascii_toupper(operation->name[0]), operation->name + 1);
   g_autofree char *name = g_strdup_printf("gpu%s", operation->name);
   GType type = g_type_register_static(gst_gpuflow_element_get_type(), type_name, &info, 0);
   return type && gst_element_register(plugin, name, GST_RANK_NONE, type);

@@ -13,15 +13,15 @@ typedef struct {
   atomic_bool needs_chain; /* the device has changed */
   gboolean has_warned;     /* of falling back to the CPU */
   _Atomic guint64 n_buffers;
-} GstGpuflowUpload;
+} GstGpuUpload;
 
-typedef GstGpuflowElementClass GstGpuflowUploadClass;
+typedef GstGpuflowElementClass GstGpuUploadClass;
 
-G_DEFINE_TYPE(GstGpuflowUpload, gst_gpuflow_upload, gst_gpuflow_element_get_type())
+G_DEFINE_TYPE(GstGpuUpload, gst_gpuflow_upload, gst_gpuflow_element_get_type())
 
 enum { DEVICE = 1, BATCH_SIZE, GRAPH, FUSE, STATS };
 
-static gboolean update_chain(GstGpuflowUpload *self, GError **error) {
+static gboolean update_chain(GstGpuUpload *self, GError **error) {
   if (!self->needs_chain) return TRUE;
   GST_OBJECT_LOCK(self);
   g_autofree char *device = g_strdup(self->device);
@@ -47,7 +47,7 @@ static gboolean update_chain(GstGpuflowUpload *self, GError **error) {
 }
 
 static gboolean receive(GstGpuflowElement *element, GstBuffer *buffer, GError **error) {
-  GstGpuflowUpload *self = (GstGpuflowUpload *)element;
+  GstGpuUpload *self = (GstGpuUpload *)element;
   if (!update_chain(self, error)) return FALSE;
   self->n_buffers++;
   return TRUE;
@@ -79,7 +79,7 @@ static gboolean propose_allocation(GstGpuflowElement *self, GstQuery *query) {
 }
 
 static GstStateChangeReturn change_state(GstElement *element, GstStateChange change) {
-  GstGpuflowUpload *self = (GstGpuflowUpload *)element;
+  GstGpuUpload *self = (GstGpuUpload *)element;
   g_autoptr(GError) error = NULL;
   if (change == GST_STATE_CHANGE_NULL_TO_READY) self->has_warned = FALSE;
   if (change == GST_STATE_CHANGE_NULL_TO_READY || change == GST_STATE_CHANGE_READY_TO_PAUSED) {
@@ -93,7 +93,7 @@ static GstStateChangeReturn change_state(GstElement *element, GstStateChange cha
 }
 
 /* With the object lock held. */
-static GstStructure *get_stats(GstGpuflowUpload *self) {
+static GstStructure *get_stats(GstGpuUpload *self) {
   GpuflowChain *chain = self->parent.chain;
   GpuflowStats stats = chain ? gpuflow_chain_get_stats(chain) : (GpuflowStats){0};
   // clang-format off
@@ -110,7 +110,7 @@ static GstStructure *get_stats(GstGpuflowUpload *self) {
 }
 
 static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec) {
-  GstGpuflowUpload *self = (GstGpuflowUpload *)object;
+  GstGpuUpload *self = (GstGpuUpload *)object;
   g_autoptr(GMutexLocker) locker = g_mutex_locker_new(GST_OBJECT_GET_LOCK(self));
   switch (id) {
   case DEVICE: g_value_set_string(value, self->device); break;
@@ -121,7 +121,7 @@ static void get_property(GObject *object, guint id, GValue *value, GParamSpec *s
   }
 }
 
-static void set_device(GstGpuflowUpload *self, const char *device) {
+static void set_device(GstGpuUpload *self, const char *device) {
   if (!device) device = gpuflow_default_device();
   if (g_strcmp0(device, self->device) == 0) return;
   g_free(self->device);
@@ -130,7 +130,7 @@ static void set_device(GstGpuflowUpload *self, const char *device) {
 }
 
 static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
-  GstGpuflowUpload *self = (GstGpuflowUpload *)object;
+  GstGpuUpload *self = (GstGpuUpload *)object;
   g_autoptr(GMutexLocker) locker = g_mutex_locker_new(GST_OBJECT_GET_LOCK(self));
   switch (id) {
   case DEVICE: set_device(self, g_value_get_string(value)); break;
@@ -142,11 +142,11 @@ static void set_property(GObject *object, guint id, const GValue *value, GParamS
 }
 
 static void finalize(GObject *object) {
-  g_free(((GstGpuflowUpload *)object)->device);
+  g_free(((GstGpuUpload *)object)->device);
   G_OBJECT_CLASS(gst_gpuflow_upload_parent_class)->finalize(object);
 }
 
-static void gst_gpuflow_upload_class_init(GstGpuflowUploadClass *klass) {
+static void gst_gpuflow_upload_class_init(GstGpuUploadClass *klass) {
   GObjectClass *object = G_OBJECT_CLASS(klass);
   object->get_property = get_property;
   object->set_property = set_property;
@@ -176,7 +176,7 @@ static void gst_gpuflow_upload_class_init(GstGpuflowUploadClass *klass) {
   for (guint i = 1; i < G_N_ELEMENTS(specs); i++) g_object_class_install_property(object, i, specs[i]);
 }
 
-static void gst_gpuflow_upload_init(GstGpuflowUpload *self) {
+static void gst_gpuflow_upload_init(GstGpuUpload *self) {
   self->settings = (GpuflowSettings){.graph = TRUE, .fuse = TRUE};
   set_device(self, NULL);
 }

@@ -1,0 +1,25 @@
+if get_option('tests').disabled()
+  subdir_done()
+endif
+
+test_dependencies = [gpuflow, gstreamer, dependency('gstreamer-app-1.0'), dependency('gstreamer-controller-1.0')]
+test_args = ['-D_GNU_SOURCE', '-UG_DISABLE_ASSERT']
+support = static_library('support',
+  files('support/cases.c', 'support/frame.c', 'support/reference.c', 'support/rig.c'),
+  c_args: test_args,
+  dependencies: test_dependencies,
+)
+
+tests = ['conformance']
+if has_cuda
+  tests += ['kernels']
+endif
+
+foreach name : tests
+  test(name,
+    executable(name, name + '.c', c_args: test_args, link_with: support, dependencies: test_dependencies),
+    depends: plugin,
+    protocol: 'tap',
+    timeout: 900,
+  )
+endforeach

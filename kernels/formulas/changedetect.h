@@ -27,9 +27,10 @@ GPUFLOW_FORMULA(above_noise) {
   const real noise = age > 1 ? *state : 0;
   const real level = age > 1 ? gpuflow_max(margin * noise, k[0]) : k[1];
   const bool changed = !(x[0] <= level);
-  /* What passes by should not raise the estimate much, but a lasting rise in noise must, in the end. */
-  const real lesson = !changed ? x[0] : age <= 16 ? level : noise + (x[0] - noise) / 16;
-  const real learnt = noise + (lesson - noise) * (1 / gpuflow_min(measured + (age > 1), 64));
+  /* What passes by must not raise the estimate much, so after the first few buffers each lesson is capped. The cap
+   * is never zero, so a lasting rise in noise gets through in the end. */
+  const real cap = age <= 8 ? level : gpuflow_max(3 * noise, x[0] / 64);
+  const real learnt = noise + (gpuflow_min(cap, x[0]) - noise) * (1 / gpuflow_min(measured + (age > 1), 256));
   *state = gpuflow_is_finite(learnt) ? learnt : noise;
   return changed ? 1 : 0;
 }

@@ -1,0 +1,38 @@
+#include "cases.h"
+
+const char *const all_cases[] = {
+    "gpumultiply factor=1.5",
+    "gpumultiply factor=-0.3",
+    "gpumultiply factors=LIST",
+    "gpumultiply factor=2654435761 overflow=wrap",
+    "gpumultiply factors=LIST overflow=wrap",
+    "gpuadd value=10.5",
+    "gpuadd values=LIST",
+    "gpuadd value=4000000001 overflow=wrap",
+    "gpusubtract value=77",
+    "gpusubtract values=LIST overflow=wrap",
+    "gpuabs",
+    "gputhreshold",
+    "gputhreshold low=20.5 high=100",
+    "gpuchangedetect method=adjacent",
+    "gpuchangedetect method=adjacent threshold=30.5",
+    "gpuchangedetect method=previous threshold=0",
+    "gpuchangedetect method=previous threshold=30",
+    "gpuchangedetect method=average threshold=25 rate=0.3",
+    "gpuchangedetect threshold=12",
+    "gpumultiply factor=1.25 ! gpuadd values=LIST ! gpuabs ! gpusubtract value=3.5",
+    "gpumultiply factors=LIST ! gpuabs ! gpuchangedetect method=adjacent threshold=15 ! gpumultiply factor=3",
+    "gpuchangedetect method=previous threshold=9 ! gpuchangedetect method=adjacent ! gpuchangedetect threshold=0.7",
+    NULL,
+};
+
+char *case_for_format(const char *steps, const Format *format) {
+  static const char *const numbers[] = {"3", "0.5", "-2", "1.75", "0", "-17.5", "1"};
+  g_autoptr(Frame) frame = frame_new(format, 1, 1);
+  g_autoptr(GString) list = g_string_new(NULL);
+  for (int i = 0; i < frame->n_channels; i++)
+    g_string_append_printf(list, "%c%s", i ? ',' : '<', numbers[i % G_N_ELEMENTS(numbers)]);
+  GString *text = g_string_new(steps);
+  g_string_replace(text, "LIST", g_string_append_c(list, '>')->str, 0);
+  return g_string_free(text, FALSE);
+}

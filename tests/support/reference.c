@@ -1,0 +1,212 @@
+#include "reference.h"
+
+#include <math.h>
+#include <string.h>
+
+typedef struct {
+  GstStructure *settings; /* all strings */
+  Frame *memory;          /* the previous buffer, or the mean */
+} Step;
+
+struct Reference {
+  guint n_steps;
+  Step steps[];
+};
+
+Reference *reference_new(const char *steps) {
+  g_auto(GStrv) list = g_strsplit(steps, "!", 0);
+  Reference *reference = g_malloc0(sizeof(Reference) + g_strv_length(list) * sizeof(Step));
+  for (char **step = list; *step; step++) {
+    g_auto(GStrv) words = g_strsplit_set(g_strstrip(*step), " =", 0);
+    GstStructure *settings = gst_structure_new_empty(words[0]);
+    for (guint i = 1; words[i]; i += 2) gst_structure_set(settings, words[i], G_TYPE_STRING, words[i + 1], NULL);
+    reference->steps[reference->n_steps++].settings = settings;
+  }
+  return reference;
+}
+
+void reference_free(Reference *reference) {
+  for (guint i = 0; i < reference->n_steps; i++) {
+    gst_structure_free(reference->steps[i].settings);
+    g_clear_pointer(&reference->steps[i].memory, frame_free);
+  }
+  g_free(reference);
+}
+
+void reference_set(Reference *reference, guint step, const char *property, double value) {
+  char text[G_ASCII_DTOSTR_BUF_SIZE];
+  gst_structure_set(reference->steps[step].settings, property, G_TYPE_STRING, g_ascii_dtostr(text, sizeof text, value),
+                    NULL);
+}
+
+static gboolean is(const Step *step, const char *property, const char *value) {
+  return g_strcmp0(gst_structure_get_string(step->settings, property), value) == 0;
+}
+
+static double number(const Step *step, const char *property, double otherwise) {
+  const char *text = gst_structure_get_string(step->settings, property);
+  return text ? g_ascii_strtod(text, NULL) : otherwise;
+}
+
+/* One number for each channel from a list such as <1,2,3>, or NULL. */
+static double *numbers(const Step *step, const char *property, int count) {
+  char *text = (char *)gst_structure_get_string(step->settings, property);
+  double *list = text ? g_new(double, count) : NULL;
+  for (int i = 0; list && i < count; i++) list[i] = g_ascii_strtod(text + 1, &text);
+  return list;
+}
+
+/* A double holds the exact sum or product of two floats closely enough that rounding it gives float arithmetic. */
+static double in_precision(const Frame *frame, double x) {
+  return frame->bits <= 16 || (frame->is_float && frame->bits == 32) ? (float)x : x;
+}
+
+static double wrapped(const Frame *frame, __int128 whole) {
+  __int128 span = (__int128)1 << frame->bits, low = (__int128)frame->lowest;
+  return (double)(((whole - low) % span + span) % span + low);
+}
+
+static double to_sample(const Frame *frame, double x, gboolean wraps) {
+  if (frame->is_float) return x;
+  if (isnan(x)) return 0;
+  return wraps ? wrapped(frame, (__int128)nearbyint(x)) : CLAMP(nearbyint(x), frame->lowest, frame->highest) + 0.0;
+}
+
+#define EACH_SAMPLE(frame)                                              \
+  for (int p = 0; p < (frame)->n_planes; p++)                           \
+    for (int y = 0, i = 0; y < (frame)->planes[p].height; y++)          \
+      for (int x = 0; x < (frame)->planes[p].width; x++, i++)           \
+        if ((frame)->planes[p].role != ALPHA)
+
+static Frame *multiply(Step *step, const Frame *in) {
+  Frame *out = frame_copy(in);
+  g_autofree double *factors = numbers(step, "factors", in->n_channels);
+  double common = number(step, "factor", 1);
+  gboolean wraps = is(step, "overflow", "wrap") && !in->is_float;
+  EACH_SAMPLE(in) {
+    Role role = in->planes[p].role;
+    double factor = factors ? factors[frame_channel_at(in, p, x, y)] : common, *sample = &out->planes[p].samples[i];
+    double pivot = (role == CHROMA ? 128 : role == LUMA && !in->format.full_range ? 16 : 0) * pow(2, in->bits - 8);
+    double product = in_precision(in, (*sample - pivot) * in_precision(in, factor));
+    if (wraps && factor == floor(factor))
+      *sample = wrapped(in, (__int128)(*sample - pivot) * (__int128)factor + (__int128)pivot);
+    else
+      *sample = to_sample(in, role == PLAIN ? product : in_precision(in, product + pivot), wraps);
+  }
+  return out;
+}
+
+static Frame *add(Step *step, const Frame *in) {
+  Frame *out = frame_copy(in);
+  g_autofree double *values = numbers(step, "values", in->n_channels);
+  double common = number(step, "value", 0), sign = gst_structure_has_name(step->settings, "gpuadd") ? 1 : -1;
+  gboolean wraps = is(step, "overflow", "wrap") && !in->is_float;
+  EACH_SAMPLE(in) {
+    if (in->planes[p].role == CHROMA && !values) continue;
+    double value = sign * (values ? values[frame_channel_at(in, p, x, y)] : common);
+    double *sample = &out->planes[p].samples[i];
+    if (wraps && value == floor(value))
+      *sample = wrapped(in, (__int128)*sample + (__int128)value);
+    else
+      *sample = to_sample(in, in_precision(in, *sample + in_precision(in, value)), wraps);
+  }
+  return out;
+}
+
+static Frame *magnitude(Step *step, const Frame *in) {
+  Frame *out = frame_copy(in);
+  EACH_SAMPLE(in) out->planes[p].samples[i] = to_sample(in, fabs(in->planes[p].samples[i]), FALSE);
+  return out;
+}
+
+static gboolean is_stack(const Frame *frame) { return frame->format.family == TENSOR_PLANES && frame->n_planes > 4; }
+
+static Frame *new_mask(const Frame *in) {
+  if (format_is_signal(&in->format)) return frame_new(&in->format, in->width, 1);
+  return frame_new(&(Format){VIDEO, "GRAY8", .interlaced = in->format.interlaced}, in->width,
+                   in->height * (is_stack(in) ? in->n_planes : 1));
+}
+
+static void mark(Frame *mask, const Frame *in, int plane, int index) {
+  if (format_is_signal(&in->format))
+    mask->planes[plane].samples[index] = 1;
+  else
+    mask->planes[0].samples[index + (is_stack(in) ? plane * in->width * in->height : 0)] = 255;
+}
+
+static Frame *threshold(Step *step, const Frame *in) {
+  Frame *mask = new_mask(in);
+  double low = number(step, "low", -INFINITY), high = number(step, "high", INFINITY);
+  if (in->is_float) low = in_precision(in, low), high = in_precision(in, high);
+  gboolean is_rgb = !format_is_signal(&in->format) && !is_stack(in) && in->n_planes >= 3 && in->planes[0].role == PLAIN;
+  EACH_SAMPLE(in) {
+    if (in->planes[p].role == CHROMA || (is_rgb && p > 0)) continue;
+    double sample = in->planes[p].samples[i];
+    if (is_rgb) {
+      double green = in->planes[1].samples[i];
+      double red = in_precision(in, in_precision(in, 0.299) * in_precision(in, sample - green));
+      double blue = in_precision(in, in_precision(in, 0.114) * in_precision(in, in->planes[2].samples[i] - green));
+      sample = to_sample(in, in_precision(in, green + in_precision(in, red + blue)), FALSE);
+    }
+    if (sample >= low && sample <= high) mark(mask, in, p, i);
+  }
+  return mask;
+}
+
+static gboolean differs(const Frame *frame, double a, double b, double threshold) {
+  if (isnan(a) || isnan(b)) return TRUE;
+  return a != b && in_precision(frame, fabs(a - b)) > threshold;
+}
+
+static Frame *adjacent(Step *step, const Frame *in, double level) {
+  Frame *mask = new_mask(in);
+  const Frame *earlier = format_is_signal(&in->format) ? step->memory : NULL;
+  EACH_SAMPLE(in) {
+    const double *samples = in->planes[p].samples;
+    if (in->planes[p].role == CHROMA || (x == 0 && !earlier)) continue;
+    if (differs(in, samples[i], x ? samples[i - 1] : earlier->planes[p].samples[earlier->width - 1], level))
+      mark(mask, in, p, i);
+  }
+  g_clear_pointer(&step->memory, frame_free);
+  step->memory = frame_copy(in);
+  return mask;
+}
+
+static Frame *change_detect(Step *step, const Frame *in) {
+  gboolean is_auto = !gst_structure_has_field(step->settings, "method");
+  gboolean averages = is(step, "method", "average") || (is_auto && !format_is_signal(&in->format));
+  double level = number(step, "threshold", 0), rate = in_precision(in, number(step, "rate", 0.05));
+  if (in->is_float || averages) level = in_precision(in, level);
+  if (!averages && !is(step, "method", "previous")) return adjacent(step, in, level);
+
+  Frame *mask = new_mask(in);
+  if (!step->memory || in->width > step->memory->width) {
+    g_clear_pointer(&step->memory, frame_free);
+    step->memory = frame_copy(in);
+    return mask;
+  }
+  EACH_SAMPLE(in) {
+    double sample = in->planes[p].samples[i], *kept = &step->memory->planes[p].samples[i];
+    if (averages && !isfinite(*kept)) *kept = sample;
+    if (in->planes[p].role != CHROMA && differs(in, sample, *kept, level)) mark(mask, in, p, i);
+    double moved = in_precision(in, *kept + in_precision(in, rate * in_precision(in, sample - *kept)));
+    if (!averages || isfinite(moved)) *kept = averages ? moved : sample;
+  }
+  return mask;
+}
+
+Frame *reference_run(Reference *reference, const Frame *input) {
+  static const struct {
+    const char *element;
+    Frame *(*run)(Step *step, const Frame *in);
+  } elements[] = {{"gpumultiply", multiply}, {"gpuadd", add},             {"gpusubtract", add},
+                  {"gpuabs", magnitude},     {"gputhreshold", threshold}, {"gpuchangedetect", change_detect}};
+  Frame *frame = frame_copy(input);
+  for (Step *step = reference->steps; step < reference->steps + reference->n_steps; step++) {
+    guint i = 0;
+    while (!gst_structure_has_name(step->settings, elements[i].element)) g_assert_cmpuint(++i, <, G_N_ELEMENTS(elements));
+    g_autoptr(Frame) in = frame;
+    frame = elements[i].run(step, in);
+  }
+  return frame;
+}
