@@ -1,7 +1,7 @@
 /* The table that a launch owns: all that may change from one launch of a plan to the next.
  *
  * Each pass has one task for each buffer. A task is a GpuflowTask, then the pass's ports, its states and its
- * constants. Links are byte offsets from the task that holds them, so the table can be copied as it is. */
+ * constants. Links are byte offsets from the pass's first task, so the table can be copied as it is. */
 #ifndef GPUFLOW_KERNELS_TABLE_H
 #define GPUFLOW_KERNELS_TABLE_H
 
@@ -33,7 +33,7 @@ typedef struct {
   int64_t columns;
   uint32_t rows;
   int32_t next;       /* the task that the same thread does next, with the same state; 0 for none */
-  int32_t previous;   /* the signal's previous buffer, if it is in this launch; else 0 */
+  int32_t previous;   /* the signal's previous buffer, if it is in this launch; else -1 */
   uint32_t continues; /* whether the signal has samples before this buffer */
   uint32_t distance;  /* columns from a sample to the one before it */
   /* Where a grid holds several channels, see gpuflow_task_channel(). */

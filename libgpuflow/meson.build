@@ -2,6 +2,7 @@ sources = files(
   'base/error.c',
   'base/layout.c',
   'base/parallel.c',
+  'base/spin.c',
   'cpu/backend.c',
   'cpu/samples.c',
   'cpu/schedule.c',

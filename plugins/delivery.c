@@ -5,6 +5,8 @@
 
 #include <gst/base/gstqueuearray.h>
 
+#include "libgpuflow/base/spin.h"
+
 enum {
   MAX_IN_FLIGHT = 512,
   MAX_BYTES = 96 << 20,
@@ -97,7 +99,7 @@ static void push_first(GstGpuflowDelivery *delivery) {
   g_clear_pointer(&item.job, gpuflow_job_unref);
   gint64 push_us = done_at ? g_get_monotonic_time() - done_at : 0;
 
-  g_mutex_lock(&delivery->lock);
+  gpuflow_lock(&delivery->lock);
   gst_queue_array_pop_head_struct(delivery->items);
   delivery->size -= item.size;
   delivery->flow = flow;
@@ -110,7 +112,7 @@ static void push_first(GstGpuflowDelivery *delivery) {
 
 static void run_pusher(gpointer data) {
   GstGpuflowDelivery *delivery = data;
-  g_mutex_lock(&delivery->lock);
+  gpuflow_lock(&delivery->lock);
   while (!delivery->is_interrupted) {
     delivery->pusher_waits = length(delivery) == 0;
     if (delivery->pusher_waits)
@@ -141,7 +143,7 @@ static gboolean wait_for_room(GstGpuflowDelivery *delivery) {
 }
 
 static gboolean enqueue(GstGpuflowDelivery *delivery, Item *item) {
-  g_mutex_lock(&delivery->lock);
+  gpuflow_lock(&delivery->lock);
   gst_queue_array_push_tail_struct(delivery->items, item);
   delivery->size += item->size;
   gboolean must_wake = delivery->pusher_waits, must_start = !delivery->has_task;
@@ -170,7 +172,7 @@ static gboolean is_unhurried(GstGpuflowDelivery *delivery, gint64 now) {
 GstFlowReturn gst_gpuflow_delivery_push(GstGpuflowDelivery *delivery, GstBuffer *buffer, GpuflowJob *job) {
   gint64 now = g_get_monotonic_time(), done_at;
   gboolean needs_engine = job && !gpuflow_job_is_submitted(job);
-  g_mutex_lock(&delivery->lock);
+  gpuflow_lock(&delivery->lock);
   GstFlowReturn flow = wait_for_room(delivery) ? delivery->flow : GST_FLOW_FLUSHING;
   gboolean goes_now = length(delivery) == 0 && (!needs_engine || is_unhurried(delivery, now));
   if (stops_stream(flow) || goes_now) flow = settle(delivery);
@@ -194,12 +196,12 @@ GstFlowReturn gst_gpuflow_delivery_push(GstGpuflowDelivery *delivery, GstBuffer 
 }
 
 gboolean gst_gpuflow_delivery_drain(GstGpuflowDelivery *delivery) {
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&delivery->lock);
+  g_autoptr(GMutexLocker) locker = gpuflow_lock(&delivery->lock);
   return wait_for_length(delivery, 0);
 }
 
 void gst_gpuflow_delivery_interrupt(GstGpuflowDelivery *delivery) {
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&delivery->lock);
+  g_autoptr(GMutexLocker) locker = gpuflow_lock(&delivery->lock);
   delivery->is_interrupted = TRUE;
   g_cond_signal(&delivery->has_items);
   g_cond_signal(&delivery->has_room);
@@ -219,7 +221,7 @@ static void drop_all(GstGpuflowDelivery *delivery) {
     if (GST_IS_EVENT(item->object)) keep_if_sticky(delivery, GST_EVENT_CAST(item->object));
     gst_mini_object_unref(item->object);
   }
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&delivery->lock);
+  g_autoptr(GMutexLocker) locker = gpuflow_lock(&delivery->lock);
   delivery->size = 0;
   start_afresh(delivery);
 }
@@ -232,7 +234,7 @@ void gst_gpuflow_delivery_reset(GstGpuflowDelivery *delivery) {
 
 /* What downstream said about the stream before this event does not hold for the one after it. */
 static void end_stream(GstGpuflowDelivery *delivery, GstEventType type) {
-  g_mutex_lock(&delivery->lock);
+  gpuflow_lock(&delivery->lock);
   gboolean is_eos = type == GST_EVENT_EOS;
   GstFlowReturn flow = wait_for_length(delivery, 0) && (is_eos || delivery->flow == GST_FLOW_EOS) ? settle(delivery) : 0;
   g_mutex_unlock(&delivery->lock);
@@ -253,7 +255,7 @@ gboolean gst_gpuflow_delivery_push_event(GstGpuflowDelivery *delivery, GstEvent 
   if (type == GST_EVENT_EOS || type == GST_EVENT_SEGMENT || type == GST_EVENT_STREAM_START) end_stream(delivery, type);
   if (!GST_EVENT_IS_SERIALIZED(event)) return gst_pad_push_event(delivery->pad, event);
 
-  g_mutex_lock(&delivery->lock);
+  gpuflow_lock(&delivery->lock);
   gboolean is_open = wait_for_room(delivery), goes_now = length(delivery) == 0;
   g_mutex_unlock(&delivery->lock);
   if (goes_now) return gst_pad_push_event(delivery->pad, event);

@@ -8,33 +8,33 @@
 #define EACH_LANE(count) _Pragma("unroll") for (int i = 0; i < (count); i++)
 
 template <class Part>
-GPUFLOW_INLINE const Part &linked(const GpuflowTask &task, int64_t offset) {
-  return *(const Part *)((const char *)&task + offset);
+GPUFLOW_INLINE const Part &linked(Tile tile, int64_t link) {
+  return *(const Part *)(tile.tasks + link);
 }
 
-// A small launch leaves its table on the host. Touching all of a task at once brings it into the cache in one trip
-// over the link, where the kernel's own reads would make several.
+// The block's task. A small launch leaves its table on the host, so it is fetched whole, in one trip over the link.
 template <class Task>
-GPUFLOW_INLINE const Task &fetch(const Task *task) {
-  const uint32_t *words = (const uint32_t *)task;
-  if (threadIdx.x * 8 < sizeof(Task) / 4) asm volatile("{.reg .u32 t; ld.global.nc.u32 t, [%0];}" ::"l"(words + threadIdx.x * 8));
-  return *task;
+GPUFLOW_INLINE const Task &fetch(const Task *tasks) {
+  __shared__ uint64_t copy[sizeof(Task) / 8];
+  for (uint32_t i = threadIdx.x; i < sizeof(Task) / 8; i += blockDim.x) copy[i] = ((const uint64_t *)(tasks + blockIdx.y))[i];
+  __syncthreads();
+  return *(const Task *)copy;
 }
 
 // Each row of the grid's blocks has one task, whose tiles its threads share out.
 template <int LANES, class Work>
-GPUFLOW_INLINE void each_tile(const GpuflowTask &task, Work work) {
+GPUFLOW_INLINE void each_tile(const GpuflowTask &task, const void *tasks, Work work) {
   const uint64_t in_row = (task.columns + LANES - 1) / LANES, count = in_row * task.rows;
   for (uint64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) {
     const uint64_t row = i / in_row;
-    work(Tile{(int64_t)(i - row * in_row) * LANES, (uint32_t)row});
+    work(Tile{(int64_t)(i - row * in_row) * LANES, (uint32_t)row, (const char *)tasks});
   }
 }
 
 // The buffers of one stream, in order, so that its state stays in registers.
 template <class Task, class Work>
-GPUFLOW_INLINE void each_buffer(const Task &first, Work work) {
-  for (const Task *task = &first;; task = &linked<Task>(*task, task->next)) {
+GPUFLOW_INLINE void each_buffer(const Task &first, Tile tile, Work work) {
+  for (const Task *task = &first;; task = &linked<Task>(tile, task->next)) {
     work(*task);
     if (!task->next) return;
   }
@@ -64,7 +64,7 @@ GPUFLOW_INLINE Lanes<T, N> spread(T value) {
 template <class T, int N>
 GPUFLOW_INLINE Lanes<T, N> by_channel(const GpuflowTask &task, Tile tile, T value, int64_t list) {
   if (!list) return spread<T, N>(value);
-  const T *entries = &linked<T>(task, list);
+  const T *entries = &linked<T>(tile, list);
   const uint32_t first = gpuflow_task_channel(&task, 0, tile.row);
   uint32_t channel = gpuflow_task_channel(&task, tile.column, tile.row);
   Lanes<T, N> values;
@@ -91,12 +91,12 @@ GPUFLOW_INLINE Lanes<T, N> before(const Task &task, Tile tile, const Lanes<T, N>
                                   Compute compute) {
   const int64_t distance = task.distance, column = tile.column;
   Lanes<T, N> values = here;
-  if (column + N > distance) values = compute(task, Tile{column - distance, tile.row});
+  if (column + N > distance) values = compute(task, Tile{column - distance, tile.row, tile.tasks});
   if (column < distance) {
     Lanes<T, N> seam = here;
-    if (history && task.previous) {
-      const Task &previous = linked<Task>(task, task.previous);
-      seam = compute(previous, Tile{previous.columns - distance + column, tile.row});
+    if (history && task.previous >= 0) {
+      const Task &previous = linked<Task>(tile, task.previous);
+      seam = compute(previous, Tile{previous.columns - distance + column, tile.row, tile.tasks});
     } else if (history && history->data) {
       const T *frame = (const T *)(history->data + tile.row * history->pitch);
       EACH_LANE(N) if (column + i < distance) seam[i] = frame[column + i];

@@ -8,6 +8,7 @@
 struct Tile {
   int64_t column;
   uint32_t row;
+  const char *tasks; // what links in the table count from
 };
 
 // One value at each place of a tile.
@@ -29,20 +30,35 @@ GPUFLOW_INLINE bool is_whole(const GpuflowPort &port, const uint8_t *at, int64_t
   return offset >= 0 && offset + BYTES <= port.row_bytes && (uint64_t)at % alignof(Words<BYTES>) == 0;
 }
 
+// Through the cache, which then serves a gather's second read of it, even from the host's memory.
+template <int BYTES>
+GPUFLOW_INLINE Words<BYTES> read_only(const Words<BYTES> *at) {
+  Words<BYTES> words;
+#pragma unroll
+  for (int i = 0; i < BYTES / alignof(Words<BYTES>); i++) {
+    if constexpr (BYTES % 16 == 0)
+      ((uint4 *)&words)[i] = __ldg((const uint4 *)at + i);
+    else if constexpr (BYTES % 8 == 0)
+      ((uint2 *)&words)[i] = __ldg((const uint2 *)at + i);
+    else
+      words.word[i] = __ldg(at->word + i);
+  }
+  return words;
+}
+
 // `offset` may be unaligned and may reach past either end of the row; bytes out there are arbitrary. No word is
 // read unless it holds a byte of the row.
 template <int BYTES>
 GPUFLOW_INLINE Words<BYTES> load(const GpuflowPort &port, uint32_t row, int64_t offset) {
   const uint8_t *at = port.data + row * port.pitch + offset;
-  __builtin_assume(__isGlobal(at));
-  if (is_whole<BYTES>(port, at, offset)) return *(const Words<BYTES> *)at;
+  if (is_whole<BYTES>(port, at, offset)) return read_only((const Words<BYTES> *)at);
 
   const int skew = (uint64_t)at % 4;
   const int first = (int)max(-offset, 0LL) + skew, end = (int)min(port.row_bytes - offset, (int64_t)BYTES) + skew;
   uint32_t aligned[BYTES / 4 + 1];
 #pragma unroll
   for (int i = 0; i <= BYTES / 4; i++)
-    aligned[i] = 4 * i + 4 > first && 4 * i < end ? ((const uint32_t *)(at - skew))[i] : 0;
+    aligned[i] = 4 * i + 4 > first && 4 * i < end ? __ldg((const uint32_t *)(at - skew) + i) : 0;
   Words<BYTES> words;
 #pragma unroll
   for (int i = 0; i < BYTES / 4; i++) words.word[i] = __funnelshift_r(aligned[i], aligned[i + 1], 8 * skew);

@@ -42,7 +42,8 @@ static void run_piece(gpointer data, guint index) {
     if (run + step < work->n_runs && work->first_piece[run + step] <= index) run += step;
   const GpuflowTask *task = gpuflow_launch_task(work->launch, work->pass, run);
   guint64 first = (guint64)(index - work->first_piece[run]) * PIECE_STRIPS, count = gpuflow_task_count_strips(task);
-  if (!gpuflow_schedule_run(work->schedule, task, first, MIN(first + PIECE_STRIPS, count))) work->failed = TRUE;
+  const GpuflowTask *tasks = gpuflow_launch_task(work->launch, work->pass, 0);
+  if (!gpuflow_schedule_run(work->schedule, tasks, task, first, MIN(first + PIECE_STRIPS, count))) work->failed = TRUE;
 }
 
 static gboolean run_pass(const GpuflowLaunch *launch, guint pass) {

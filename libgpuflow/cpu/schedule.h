@@ -24,6 +24,6 @@ void gpuflow_schedule_clear(gpointer schedule);
 /* How many strips a task has. */
 guint64 gpuflow_task_count_strips(const GpuflowTask *task);
 
-/* Runs some strips of a task, and of those that follow it. Fails only if this thread gets no memory for them. */
-gboolean gpuflow_schedule_run(const GpuflowSchedule *schedule, const GpuflowTask *task, guint64 first_strip,
+/* Runs some strips of one of a pass's `tasks`, and of those that follow it. Fails only if this thread gets no memory for them. */
+gboolean gpuflow_schedule_run(const GpuflowSchedule *schedule, gconstpointer tasks, const GpuflowTask *task, guint64 first_strip,
                               guint64 end_strip);

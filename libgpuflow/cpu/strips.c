@@ -22,6 +22,7 @@ typedef struct {
 
 typedef struct Machine {
   const GpuflowSchedule *schedule;
+  const guint8 *tasks;
   const GpuflowTask *task;
   guint8 *registers;
   Value *values;
@@ -30,18 +31,18 @@ typedef struct Machine {
 
 static void run_instruction(Machine *machine, GpuflowValue index, Span span);
 
-static gconstpointer linked(const GpuflowTask *task, gint64 offset) { return (const guint8 *)task + offset; }
+static gconstpointer linked(const Machine *machine, gint64 link) { return machine->tasks + link; }
 
 static const GpuflowPort *port_of(const Machine *machine, const GpuflowInstruction *instruction) {
   return (const GpuflowPort *)(machine->task + 1) + instruction->port;
 }
 
 static const GpuflowMemo *memo_of(const Machine *machine, const GpuflowInstruction *instruction) {
-  return (const GpuflowMemo *)linked(machine->task, (gint64)machine->schedule->pass->memos_offset) + instruction->memo;
+  return (const GpuflowMemo *)((const guint8 *)machine->task + machine->schedule->pass->memos_offset) + instruction->memo;
 }
 
 static const GpuflowConstant *constants_of(const Machine *machine) {
-  return linked(machine->task, (gint64)machine->schedule->pass->constants_offset);
+  return (const GpuflowConstant *)((const guint8 *)machine->task + machine->schedule->pass->constants_offset);
 }
 
 static guint8 *register_at(const Machine *machine, guint index) {
@@ -96,7 +97,7 @@ static Value constant(const Machine *machine, GpuflowValue index, Span span, gui
   const guint8 *number = (const guint8 *)constants;
   gsize size = lane_size(instruction);
   if (instruction->woven && constants[1].integer) {
-    number = (const guint8 *)linked(task, constants[1].integer) + gpuflow_task_channel(task, 0, span.row) * size;
+    number = (const guint8 *)linked(machine, constants[1].integer) + gpuflow_task_channel(task, 0, span.row) * size;
     if (task->across > 1) {
       /* One turn through the channels, then doubled until the strip is full. */
       gsize period = task->across * size, start = span.column % task->across * size, total = span.count * size;
@@ -141,8 +142,8 @@ static void before(const Machine *machine, GpuflowValue index, Span span, guint8
   const int outside = (int)MIN(distance, span.count), earlier = (int)CLAMP(distance - span.column, 0, outside);
 
   const void *seam = here;
-  if (earlier && history && task->previous) {
-    const GpuflowTask *previous = linked(task, task->previous);
+  if (earlier && history && task->previous >= 0) {
+    const GpuflowTask *previous = linked(machine, task->previous);
     seam = compute_again(machine, index, previous, (Span){previous->columns - distance + span.column, span.row, earlier});
   } else if (earlier && history && history->data) {
     seam = history->data + span.row * history->pitch + span.column * size;
@@ -234,18 +235,18 @@ guint64 gpuflow_task_count_strips(const GpuflowTask *task) {
   return gpuflow_divide_up(task->columns, GPUFLOW_STRIP_LANES) * task->rows;
 }
 
-gboolean gpuflow_schedule_run(const GpuflowSchedule *schedule, const GpuflowTask *task, guint64 first_strip,
+gboolean gpuflow_schedule_run(const GpuflowSchedule *schedule, gconstpointer tasks, const GpuflowTask *task, guint64 first_strip,
                               guint64 end_strip) {
   guint count = schedule->pass->instructions->len;
   gsize registers_size = (gsize)schedule->n_registers * REGISTER_SIZE;
   guint8 *scratch = thread_scratch(2 * (registers_size + count * sizeof(Value)));
   if (!scratch) return FALSE;
   Value *values = (Value *)(scratch + 2 * registers_size);
-  Machine spare = {schedule, task, scratch + registers_size, values + count, NULL};
-  Machine machine = {schedule, task, scratch, values, &spare};
+  Machine spare = {schedule, tasks, task, scratch + registers_size, values + count, NULL};
+  Machine machine = {schedule, tasks, task, scratch, values, &spare};
 
   guint64 in_row = gpuflow_divide_up(task->columns, GPUFLOW_STRIP_LANES);
-  for (;; machine.task = linked(machine.task, machine.task->next)) {
+  for (;; machine.task = linked(&machine, machine.task->next)) {
     for (guint64 strip = first_strip; strip < end_strip; strip++) {
       Span span = {.column = (gint64)(strip % in_row) * GPUFLOW_STRIP_LANES, .row = strip / in_row};
       span.count = (int)MIN(task->columns - span.column, GPUFLOW_STRIP_LANES);

@@ -5,6 +5,7 @@
 #include <gpuflow/memory.h>
 #include <string.h>
 
+#include "base/spin.h"
 #include "cuda/source.h"
 #include "engine/launch.h"
 #include "module/compiler.h"
@@ -13,11 +14,11 @@ enum {
   IN_PLACE_LIMIT = 512 << 10, /* past this, the copy engines move more than a kernel's own reads and writes do */
   MAX_HOST_TABLE_READS = 256, /* past this many blocks, copying the table takes less than their reading it */
   BLOCKS_PER_MULTIPROCESSOR = 32,
-  POLL_US = 40,
 };
 
 typedef struct {
   GpuflowEvent *uploaded, *computed, *done;
+  gint *flag;
   gboolean raises_flag, is_broken;
 } Slot;
 
@@ -111,16 +112,16 @@ static gboolean run_kernels(Cuda *cuda, const GpuflowLaunch *launch, const guint
   GpuflowGraph **graph = &code->graphs[launch->slot];
   gboolean is_new = launch->graph && !*graph;
   if (is_new && !(*graph = gpuflow_graph_new(cuda->device, error))) return FALSE;
-  guint32 *flag = (guint32 *)gpuflow_memory_get_data(cuda->flags) + (gsize)launch->slot * FLAG_STRIDE;
-  *flag = 0;
+  const Slot *slot = &cuda->slots[launch->slot];
+  *slot->flag = 0;
   gboolean ok = TRUE;
   for (guint i = 0; ok && i < code->n_kernels; i++) {
     Kernel *kernel = &code->kernels[i];
     const GpuflowLaunchPass *pass = &g_array_index(launch->passes, GpuflowLaunchPass, i);
-    gboolean raises_flag = i + 1 == code->n_kernels && cuda->slots[launch->slot].raises_flag;
+    gboolean raises_flag = i + 1 == code->n_kernels && slot->raises_flag;
     Setting setting = {
         {count_blocks(cuda, launch, i, kernel->lanes), pass->n_runs},
-        {(gpointer)(table + pass->offset), raises_flag ? flag : NULL, gpuflow_memory_get_data(cuda->blocks_done)}};
+        {(gpointer)(table + pass->offset), raises_flag ? slot->flag : NULL, gpuflow_memory_get_data(cuda->blocks_done)}};
     GpuflowKernelCall call = {kernel->kernel,
                               {setting.grid[0], setting.grid[1], 1},
                               {GPUFLOW_BLOCK_THREADS, 1, 1},
@@ -141,7 +142,8 @@ static gboolean queue_work(Cuda *cuda, GpuflowLaunch *launch, GError **error) {
   Slot *slot = &cuda->slots[launch->slot];
   const Code *code = launch->plan->code;
   guint64 n_blocks = (guint64)count_blocks(cuda, launch, 0, code->kernels[0].lanes) * launch->n_tasks;
-  gboolean is_small = n_blocks <= MAX_HOST_TABLE_READS && !launch->uploads->len;
+  gboolean walks = launch->plan->keeps_places && launch->n_tasks > 1;
+  gboolean is_small = n_blocks <= MAX_HOST_TABLE_READS && !walks && !launch->uploads->len;
   slot->raises_flag = is_small && !launch->downloads->len;
   guint8 *table = gpuflow_block_get_data(launch->table);
   if (!is_small) {
@@ -165,6 +167,8 @@ static gboolean start(GpuflowBackend *backend, GpuflowLaunch *launch, GError **e
   return !cuda->slots[launch->slot].is_broken;
 }
 
+static gboolean is_raised(gconstpointer flag) { return g_atomic_int_get((const gint *)flag); }
+
 static gboolean finish(GpuflowBackend *backend, GpuflowLaunch *launch, GError **error) {
   Cuda *cuda = (Cuda *)backend;
   const Slot *slot = &cuda->slots[launch->slot];
@@ -175,10 +179,7 @@ static gboolean finish(GpuflowBackend *backend, GpuflowLaunch *launch, GError **
     gpuflow_stream_wait(cuda->down, NULL);
     return TRUE;
   }
-  const gint *flag = (const gint *)gpuflow_memory_get_data(cuda->flags) + (gsize)launch->slot * FLAG_STRIDE;
-  for (gint64 end = g_get_monotonic_time() + POLL_US; slot->raises_flag && g_get_monotonic_time() < end;)
-    if (g_atomic_int_get(flag)) return TRUE;
-  return gpuflow_event_wait(slot->done, error);
+  return (slot->raises_flag && gpuflow_poll(is_raised, slot->flag)) || gpuflow_event_wait(slot->done, error);
 }
 
 static void free_cuda(Cuda *cuda) {
@@ -231,9 +232,11 @@ static Cuda *new_cuda(GpuflowDevice *device, GError **error) {
       (cuda->flags = gpuflow_memory_new(device, GPUFLOW_PLACE_PINNED, sizeof zero * GPUFLOW_SLOTS * FLAG_STRIDE, error)) &&
       (cuda->blocks_done = gpuflow_memory_new(device, GPUFLOW_PLACE_DEVICE, sizeof zero, error)) &&
       gpuflow_stream_copy(cuda->compute, gpuflow_memory_get_data(cuda->blocks_done), &zero, sizeof zero, error);
-  for (Slot *slot = cuda->slots; ok && slot < cuda->slots + GPUFLOW_SLOTS; slot++)
+  for (Slot *slot = cuda->slots; ok && slot < cuda->slots + GPUFLOW_SLOTS; slot++) {
+    slot->flag = (gint *)gpuflow_memory_get_data(cuda->flags) + (slot - cuda->slots) * FLAG_STRIDE;
     ok = (slot->uploaded = gpuflow_event_new(device, error)) && (slot->computed = gpuflow_event_new(device, error)) &&
          (slot->done = gpuflow_event_new(device, error));
+  }
   return ok ? g_steal_pointer(&cuda) : NULL;
 }
 

@@ -219,11 +219,11 @@ static void write_kernel(Writer *writer, guint index) {
   line(writer, "static_assert(sizeof(Task) == %" G_GSIZE_FORMAT ");", pass->task_size);
   line(writer, "extern \"C\" __global__ void __launch_bounds__(%d)", GPUFLOW_BLOCK_THREADS);
   line(writer, "pass%u(const Task *__restrict__ tasks, uint32_t *flag, uint32_t *blocks_done) {", index);
-  line(writer, "const Task &first = fetch(tasks + blockIdx.y);");
-  line(writer, "each_tile<%u>(first, [&](Tile tile) {", writer->lanes);
+  line(writer, "const Task &first = fetch(tasks);");
+  line(writer, "each_tile<%u>(first, tasks, [&](Tile tile) {", writer->lanes);
   write_states(writer, FALSE);
   if (pass->keeps_places)
-    line(writer, "each_buffer(first, [&](const Task &task) {");
+    line(writer, "each_buffer(first, tile, [&](const Task &task) {");
   else
     line(writer, "const Task &task = first;");
   write_instructions(writer, NULL);

@@ -1,7 +1,5 @@
+#include "base/spin.h"
 #include "device/handles.h"
-
-/* Sleeping and being woken takes about this long. */
-enum { POLL_US = 40 };
 
 struct GpuflowEvent {
   GpuflowDevice *device;
@@ -54,12 +52,13 @@ void gpuflow_event_free(GpuflowEvent *event) {
   g_free(event);
 }
 
+static gboolean has_answer(gconstpointer event) {
+  return gpuflow_driver.cuEventQuery(((const GpuflowEvent *)event)->handle) != CUDA_ERROR_NOT_READY;
+}
+
 gboolean gpuflow_event_wait(GpuflowEvent *event, GError **error) {
   g_auto(GpuflowScope) scope = gpuflow_device_enter(event->device, error);
   if (!scope) return FALSE;
-  for (gint64 end = g_get_monotonic_time() + POLL_US; g_get_monotonic_time() < end;) {
-    CUresult result = gpuflow_driver.cuEventQuery(event->handle);
-    if (result != CUDA_ERROR_NOT_READY) return gpuflow_driver_check(result, "cuEventQuery", error);
-  }
+  gpuflow_poll(has_answer, event);
   return GPUFLOW_CUDA(error, cuEventSynchronize, event->handle);
 }

@@ -1,5 +1,6 @@
 #include "engine/chain.h"
 
+#include "base/spin.h"
 #include "engine/engine.h"
 
 const char *gpuflow_default_device(void) {
@@ -47,12 +48,12 @@ void gpuflow_chain_configure(GpuflowChain *chain, const GpuflowSettings *setting
 }
 
 GpuflowStats gpuflow_chain_get_stats(GpuflowChain *chain) {
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&chain->lock);
+  g_autoptr(GMutexLocker) locker = gpuflow_lock(&chain->lock);
   return chain->stats;
 }
 
 void gpuflow_chain_count(GpuflowChain *chain, const GpuflowStats *more) {
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&chain->lock);
+  g_autoptr(GMutexLocker) locker = gpuflow_lock(&chain->lock);
   chain->stats.launches += more->launches;
   chain->stats.kernels += more->kernels;
   chain->stats.graph_replays += more->graph_replays;

@@ -1,5 +1,6 @@
 #include "engine/engine.h"
 
+#include "base/spin.h"
 #include "config.h"
 
 enum { TRIM_INTERVAL = G_TIME_SPAN_SECOND };
@@ -14,10 +15,11 @@ static gboolean can_finish(const GpuflowEngine *engine) {
   return !engine->finisher.is_taken && engine->finished < engine->started;
 }
 
+/* Returns whether the worker must be signalled. */
 static gboolean rouse(GpuflowWorker *worker, gboolean has_work) {
-  gboolean must_wake = has_work && worker->is_asleep;
-  if (must_wake) worker->is_asleep = FALSE;
-  return must_wake;
+  if (!has_work || !worker->is_resting) return FALSE;
+  worker->is_resting = FALSE;
+  return worker->is_asleep;
 }
 
 /* Signalling is a system call even when nobody waits, and under the lock it would wake a thread only to block it. */
@@ -36,7 +38,7 @@ static void start_next(GpuflowEngine *engine) {
   gpuflow_launch_take_batch(launch, &engine->queue, engine->backend);
   unlock_and_wake(engine);
   gpuflow_launch_start(launch, engine->backend);
-  g_mutex_lock(&engine->lock);
+  gpuflow_lock(&engine->lock);
   engine->started++;
   engine->starter.is_taken = FALSE;
 }
@@ -46,34 +48,35 @@ static void finish_next(GpuflowEngine *engine) {
   engine->finisher.is_taken = TRUE;
   unlock_and_wake(engine);
   gpuflow_launch_finish(launch, engine->backend);
-  g_mutex_lock(&engine->lock);
+  gpuflow_lock(&engine->lock);
   engine->finished++;
   engine->finisher.is_taken = FALSE;
 }
 
-/* Sleeps, unless there is the other thread to wake: the caller then looks for work again. */
+static gboolean is_roused(gconstpointer worker) { return !((const GpuflowWorker *)worker)->is_resting; }
+
 static void rest(GpuflowEngine *engine, GpuflowWorker *worker, gint64 until) {
-  if ((engine->starter.is_asleep && can_start(engine)) || (engine->finisher.is_asleep && can_finish(engine))) {
-    unlock_and_wake(engine);
-    g_mutex_lock(&engine->lock);
-    return;
-  }
+  worker->is_resting = TRUE;
+  unlock_and_wake(engine);
+  gpuflow_poll_if_spare(is_roused, worker);
+  gpuflow_lock(&engine->lock);
   worker->is_asleep = TRUE;
-  g_cond_wait_until(&worker->wake, &engine->lock, until);
+  if (worker->is_resting) g_cond_wait_until(&worker->wake, &engine->lock, until);
   worker->is_asleep = FALSE;
+  worker->is_resting = FALSE;
 }
 
 G_NORETURN static gpointer run_starter(gpointer data) {
   GpuflowEngine *engine = data;
   gint64 next_trim = 0;
-  g_mutex_lock(&engine->lock);
+  gpuflow_lock(&engine->lock);
   for (;;) {
     gint64 now = g_get_monotonic_time();
     if (now >= next_trim) {
       unlock_and_wake(engine);
       gpuflow_pool_trim(engine->pool, TRIM_INTERVAL);
       next_trim = now + TRIM_INTERVAL;
-      g_mutex_lock(&engine->lock);
+      gpuflow_lock(&engine->lock);
     }
     if (can_start(engine))
       start_next(engine);
@@ -84,7 +87,7 @@ G_NORETURN static gpointer run_starter(gpointer data) {
 
 G_NORETURN static gpointer run_finisher(gpointer data) {
   GpuflowEngine *engine = data;
-  g_mutex_lock(&engine->lock);
+  gpuflow_lock(&engine->lock);
   for (;;) {
     if (can_finish(engine))
       finish_next(engine);
@@ -95,7 +98,7 @@ G_NORETURN static gpointer run_finisher(gpointer data) {
 
 gboolean gpuflow_engine_queue(GpuflowEngine *engine, GpuflowJob *job, gboolean will_wait) {
   gpuflow_job_ref(job);
-  g_mutex_lock(&engine->lock);
+  gpuflow_lock(&engine->lock);
   job->stage = GPUFLOW_JOB_SUBMITTED;
   gboolean runs_here =
       will_wait && !engine->queue.length && !engine->starter.is_taken && engine->started == engine->finished;
@@ -106,7 +109,7 @@ gboolean gpuflow_engine_queue(GpuflowEngine *engine, GpuflowJob *job, gboolean w
 }
 
 void gpuflow_engine_run(GpuflowEngine *engine) {
-  g_mutex_lock(&engine->lock);
+  gpuflow_lock(&engine->lock);
   start_next(engine);
   finish_next(engine);
   unlock_and_wake(engine);

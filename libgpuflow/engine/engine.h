@@ -9,6 +9,7 @@ typedef struct GpuflowEngine GpuflowEngine;
 typedef struct {
   GThread *thread;
   GCond wake;
+  atomic_bool is_resting; /* polling this, or */
   gboolean is_asleep;
   gboolean is_taken; /* by that thread, or by a stream's own */
 } GpuflowWorker;

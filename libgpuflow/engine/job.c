@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/spin.h"
 #include "engine/chain.h"
 #include "engine/engine.h"
 #include "engine/plan.h"
@@ -166,11 +167,13 @@ static void submit(GpuflowJob *job, gboolean will_wait) {
 
 void gpuflow_job_submit(GpuflowJob *job) { submit(job, FALSE); }
 
+static gboolean is_done(gconstpointer job) { return ((const GpuflowJob *)job)->stage == GPUFLOW_JOB_DONE; }
+
 gboolean gpuflow_job_wait(GpuflowJob *job, GError **error) {
   submit(job, TRUE);
-  if (job->stage != GPUFLOW_JOB_DONE) {
+  if (!gpuflow_poll_if_spare(is_done, job)) {
     GpuflowChain *chain = job->chain;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&chain->lock);
+    g_autoptr(GMutexLocker) locker = gpuflow_lock(&chain->lock);
     /* Whoever wakes this thread clears the flag, so that a batch of jobs costs one system call. */
     for (chain->has_waiters = TRUE; job->stage != GPUFLOW_JOB_DONE; chain->has_waiters = TRUE)
       g_cond_wait(&chain->job_done, &chain->lock);
@@ -197,7 +200,7 @@ void gpuflow_job_finish(GpuflowJob *job) {
 void gpuflow_job_wake(GpuflowJob *job) {
   GpuflowChain *chain = job->chain;
   if (!chain->has_waiters) return;
-  g_mutex_lock(&chain->lock);
+  gpuflow_lock(&chain->lock);
   chain->has_waiters = FALSE;
   g_mutex_unlock(&chain->lock);
   g_cond_broadcast(&chain->job_done);

@@ -1,6 +1,7 @@
 /* The cache of plans. */
 #include <string.h>
 
+#include "base/spin.h"
 #include "engine/chain.h"
 #include "engine/plan.h"
 
@@ -69,7 +70,7 @@ static GpuflowPlan *evict_oldest(GpuflowPlans *plans) {
 static GpuflowPlan *find_or_add(GpuflowPlans *plans, const GpuflowJob *job, gboolean fuse) {
   g_autofree Key *key = new_key(job, fuse);
   g_autoptr(GpuflowPlan) evicted = NULL;
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&plans->lock);
+  g_autoptr(GMutexLocker) locker = gpuflow_lock(&plans->lock);
   GpuflowPlan *plan = g_hash_table_lookup(plans->by_key, key);
   if (!plan) {
     if (g_hash_table_size(plans->by_key) == MAX_PLANS) evicted = evict_oldest(plans);

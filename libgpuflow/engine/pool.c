@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "base/numbers.h"
+#include "base/spin.h"
 
 enum { SLAB_SIZE = 2 << 20, MAX_SLAB_BLOCKS = 256, IDLE_ALLOWANCE = 32 << 20 };
 
@@ -57,7 +58,7 @@ static gsize slab_size(const Slab *slab) { return slab->block_size * slab->n_blo
 /* Frees idle slabs, the oldest first, while they are older than `before` or together larger than `allowance`. */
 static void evict(GpuflowPool *pool, gint64 before, gsize allowance) {
   for (;;) {
-    g_mutex_lock(&pool->lock);
+    gpuflow_lock(&pool->lock);
     Slab *slab = g_queue_peek_head(&pool->idle);
     if (!slab || (slab->idle_since > before && pool->idle_bytes <= allowance)) break;
     g_queue_unlink(&pool->idle, &slab->link);
@@ -102,7 +103,7 @@ GpuflowBlock *gpuflow_pool_take(GpuflowPool *pool, GpuflowPlace place, gsize siz
   }
   size = pool->is_exact ? gpuflow_round_up(MAX(size, 1), 4) : size_class(size);
   gpointer key = GSIZE_TO_POINTER(size + place);
-  g_mutex_lock(&pool->lock);
+  gpuflow_lock(&pool->lock);
   GQueue *free_blocks = g_hash_table_lookup(pool->free_blocks, key);
   if (!free_blocks) g_hash_table_insert(pool->free_blocks, key, free_blocks = g_queue_new());
   if (g_queue_is_empty(free_blocks)) {
@@ -112,7 +113,7 @@ GpuflowBlock *gpuflow_pool_take(GpuflowPool *pool, GpuflowPlace place, gsize siz
     Slab *slab = new_slab(pool, place, size, allowance, error);
     if (!slab) return NULL;
     slab->free_blocks = free_blocks;
-    g_mutex_lock(&pool->lock);
+    gpuflow_lock(&pool->lock);
     for (guint i = 0; i < slab->n_blocks; i++) g_queue_push_tail_link(free_blocks, &slab->blocks[i].link);
     rest(pool, slab);
   }
@@ -139,7 +140,7 @@ gboolean gpuflow_pool_reserve(GpuflowPool *pool, GpuflowPlace place, gsize size,
 
 void gpuflow_pool_trim(GpuflowPool *pool, gint64 idle_us) {
   evict(pool, g_get_monotonic_time() - idle_us, G_MAXSIZE);
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pool->lock);
+  g_autoptr(GMutexLocker) locker = gpuflow_lock(&pool->lock);
   pool->peak_bytes = MIN(pool->peak_bytes, pool->busy_bytes + pool->idle_bytes);
 }
 
@@ -152,7 +153,7 @@ void gpuflow_block_unref(GpuflowBlock *block) {
   if (!g_atomic_ref_count_dec(&block->references)) return;
   Slab *slab = block->slab;
   GpuflowPool *pool = slab->pool;
-  g_mutex_lock(&pool->lock);
+  gpuflow_lock(&pool->lock);
   g_queue_push_head_link(slab->free_blocks, &block->link);
   if (--slab->n_taken == 0) {
     pool->busy_bytes -= slab_size(slab);

@@ -86,15 +86,16 @@ static GpuflowMemo memo_of(const GpuflowJob *job, const GpuflowPass *pass, const
   return entry;
 }
 
-static void write_constants(const GpuflowJob *job, const GpuflowPass *pass, guint8 *table, gsize task_offset) {
-  GpuflowConstant *constants = (GpuflowConstant *)(table + task_offset + pass->constants_offset);
+static void write_constants(const GpuflowJob *job, const GpuflowPass *pass, guint8 *table, gsize pass_offset) {
+  GpuflowConstant *constants =
+      (GpuflowConstant *)(table + pass_offset + job->task * pass->task_size + pass->constants_offset);
   for (guint i = pass->first_node; i < pass->end_node; i++) {
     GpuflowProgram *program = job->nodes[i].program;
     if (!program || !program->constants->len) continue;
     memcpy(constants, program->constants->data, program->constants->len * sizeof *constants);
     for (guint j = 0; j < program->lists->len; j++) {
       const GpuflowList *list = &g_array_index(program->lists, GpuflowList, j);
-      constants[list->constant].integer = (int64_t)(program->lists_offset + list->offset - task_offset);
+      constants[list->constant].integer = (int64_t)(program->lists_offset + list->offset - pass_offset);
     }
     if (program->batch) memcpy(table + program->lists_offset, program->list_data->data, program->list_data->len);
     program->batch = 0;
@@ -108,15 +109,15 @@ static void write_task(const GpuflowJob *job, const GpuflowPass *pass, guint8 *t
   GpuflowLayout layout = gpuflow_job_layout(job, (gint)pass->first_node - 1);
   write_grid(task, &layout);
   int32_t stride = (int32_t)pass->task_size;
-  if (job->next && pass->keeps_places) task->next = ((int32_t)job->next->task - (int32_t)job->task) * stride;
-  if (job->previous) task->previous = ((int32_t)job->previous->task - (int32_t)job->task) * stride;
+  if (job->next && pass->keeps_places) task->next = (int32_t)job->next->task * stride;
+  task->previous = job->previous ? (int32_t)job->previous->task * stride : -1;
 
   GpuflowPort *ports = (GpuflowPort *)(task + 1);
   for (guint i = 0; i < pass->ports->len; i++) ports[i] = port_of(job, gpuflow_pass_port(pass, i));
   GpuflowMemo *memos = (GpuflowMemo *)(table + offset + pass->memos_offset);
   for (guint i = 0; i < pass->memos->len; i++)
     memos[i] = memo_of(job, pass, &g_array_index(pass->memos, GpuflowPassMemo, i), task);
-  write_constants(job, pass, table, offset);
+  write_constants(job, pass, table, pass_offset);
 }
 
 gboolean gpuflow_launch_write_table(GpuflowLaunch *launch, const GpuflowBackend *backend, GError **error) {
