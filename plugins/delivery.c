@@ -1,6 +1,10 @@
-/* A buffer leaves in one of two ways. If nothing is ahead of it and the source is in no hurry, the stream's own thread
- * waits for it and pushes it, which is quickest. Otherwise it joins a queue that another thread pushes from, so that
- * a backlog can form, to be batched, and so that uploads, kernels and downloads overlap. */
+/* Who pushes a buffer depends on the pace of the stream.
+ *  - If nothing is ahead of it and the source is in no hurry, the stream's thread waits for it and pushes it, which is
+ *    quickest.
+ *  - Otherwise it joins a queue, so that a backlog can form, to be batched, and so that uploads, kernels and downloads
+ *    overlap. A thread of the pad's own pushes from that.
+ *  - In a rush of small buffers, waking that thread would cost more than the work. The stream's thread then pushes what
+ *    is finished as it goes, and the other only looks in now and then, in case the source has stopped. */
 #include "delivery.h"
 
 #include <gst/base/gstqueuearray.h>
@@ -14,7 +18,9 @@ enum {
    * downstream takes in this time. */
   MAX_QUEUE_US = 10000,
   IDLE_RATIO = 4,      /* a source is in no hurry if it stays away this many times as long as a job takes */
-  RETRY_INTERVAL = 16, /* how often that time is measured anew, in buffers that found the queue empty */
+  RUSH_US = 50,        /* between buffers */
+  NAP_US = 250,
+  RETRY_INTERVAL = 64, /* how often that time is measured anew, in buffers that found the queue empty */
 };
 
 typedef struct {
@@ -29,19 +35,21 @@ struct GstGpuflowDelivery {
   GCond has_items, has_room;
   GstQueueArray *items; /* the first stays there while it is being pushed */
   gsize size;
-  gboolean is_interrupted, has_task, pusher_waits;
+  gboolean is_interrupted, is_pushing, has_task, pusher_sleeps;
+  gboolean is_rushed; /* set for each buffer of a rush; the pusher clears it when it looks in */
   guint wake_at;      /* if the stream's thread waits, one more than the length of queue that it waits for */
   GstFlowReturn flow; /* of the last push, until upstream has been told */
   gboolean has_failed;
   double push_us;
 
   /* The stream's thread's own. */
-  gint64 left_at, job_us;
+  gint64 arrived_at, left_at, job_us;
+  double interval_us;
   guint since_measured;
 };
 
 static void start_afresh(GstGpuflowDelivery *delivery) {
-  delivery->is_interrupted = delivery->has_task = delivery->has_failed = FALSE;
+  delivery->is_interrupted = delivery->has_task = delivery->has_failed = delivery->pusher_sleeps = FALSE;
   delivery->flow = GST_FLOW_OK;
   delivery->push_us = (double)MAX_QUEUE_US / GST_GPUFLOW_MIN_IN_FLIGHT;
 }
@@ -89,6 +97,7 @@ static void push_first(GstGpuflowDelivery *delivery) {
   Item item = *(Item *)gst_queue_array_peek_head_struct(delivery->items);
   GstFlowReturn flow = delivery->flow;
   gint64 done_at = 0;
+  delivery->is_pushing = TRUE;
   g_mutex_unlock(&delivery->lock);
   if (GST_IS_EVENT(item.object)) {
     gst_pad_push_event(delivery->pad, GST_EVENT_CAST(item.object));
@@ -101,32 +110,54 @@ static void push_first(GstGpuflowDelivery *delivery) {
 
   gpuflow_lock(&delivery->lock);
   gst_queue_array_pop_head_struct(delivery->items);
+  delivery->is_pushing = FALSE;
   delivery->size -= item.size;
   delivery->flow = flow;
   if (done_at) delivery->push_us += ((double)MIN(push_us, MAX_QUEUE_US) - delivery->push_us) / 4;
-  if (length(delivery) < delivery->wake_at) {
-    delivery->wake_at = 0;
-    g_cond_signal(&delivery->has_room);
-  }
 }
 
 static void run_pusher(gpointer data) {
   GstGpuflowDelivery *delivery = data;
   gpuflow_lock(&delivery->lock);
   while (!delivery->is_interrupted) {
-    delivery->pusher_waits = length(delivery) == 0;
-    if (delivery->pusher_waits)
-      g_cond_wait(&delivery->has_items, &delivery->lock);
-    else
+    if (delivery->wake_at && (length(delivery) < delivery->wake_at || delivery->is_rushed)) {
+      delivery->wake_at = 0;
+      g_cond_signal(&delivery->has_room);
+    }
+    if (delivery->is_rushed) {
+      delivery->is_rushed = FALSE;
+      g_cond_wait_until(&delivery->has_items, &delivery->lock, g_get_monotonic_time() + NAP_US);
+    } else if (length(delivery) && !delivery->is_pushing) {
       push_first(delivery);
+    } else {
+      delivery->pusher_sleeps = TRUE;
+      g_cond_wait(&delivery->has_items, &delivery->lock);
+    }
   }
   g_mutex_unlock(&delivery->lock);
   gst_pad_pause_task(delivery->pad);
 }
 
+/* The stream's thread lets go of the lock with this, so that whatever it leaves in the queue is seen to. */
+static gboolean unlock_and_wake(GstGpuflowDelivery *delivery) {
+  gboolean has_work = length(delivery) && !delivery->is_interrupted;
+  gboolean must_wake = has_work && delivery->pusher_sleeps, must_start = has_work && !delivery->has_task;
+  if (has_work) delivery->pusher_sleeps = FALSE, delivery->has_task = TRUE;
+  g_mutex_unlock(&delivery->lock);
+  if (must_wake) g_cond_signal(&delivery->has_items);
+  if (!must_start || gst_pad_start_task(delivery->pad, run_pusher, delivery, NULL)) return TRUE;
+  GST_ELEMENT_ERROR(GST_PAD_PARENT(delivery->pad), CORE, THREAD, ("Could not start a thread to push from"), (NULL));
+  gst_gpuflow_delivery_interrupt(delivery);
+  return FALSE;
+}
+
 /* With the lock held. */
 static gboolean wait_for_length(GstGpuflowDelivery *delivery, guint most) {
   while (!delivery->is_interrupted && length(delivery) > most) {
+    if (!delivery->is_pushing) {
+      push_first(delivery);
+      continue;
+    }
     delivery->wake_at = most + 1;
     g_cond_wait(&delivery->has_room, &delivery->lock);
   }
@@ -142,19 +173,18 @@ static gboolean wait_for_room(GstGpuflowDelivery *delivery) {
   return !delivery->is_interrupted;
 }
 
+static gboolean first_is_ready(GstGpuflowDelivery *delivery) {
+  const Item *item = gst_queue_array_peek_head_struct(delivery->items);
+  return item && !delivery->is_pushing && !delivery->is_interrupted && (!item->job || gpuflow_job_is_done(item->job));
+}
+
 static gboolean enqueue(GstGpuflowDelivery *delivery, Item *item) {
   gpuflow_lock(&delivery->lock);
   gst_queue_array_push_tail_struct(delivery->items, item);
   delivery->size += item->size;
-  gboolean must_wake = delivery->pusher_waits, must_start = !delivery->has_task;
-  delivery->pusher_waits = FALSE;
-  delivery->has_task = TRUE;
-  g_mutex_unlock(&delivery->lock);
-  if (must_wake) g_cond_signal(&delivery->has_items);
-  if (!must_start || gst_pad_start_task(delivery->pad, run_pusher, delivery, NULL)) return TRUE;
-  GST_ELEMENT_ERROR(GST_PAD_PARENT(delivery->pad), CORE, THREAD, ("Could not start a thread to push from"), (NULL));
-  gst_gpuflow_delivery_interrupt(delivery);
-  return FALSE;
+  delivery->is_rushed = delivery->interval_us < RUSH_US && delivery->push_us < RUSH_US;
+  while (delivery->is_rushed && first_is_ready(delivery)) push_first(delivery);
+  return unlock_and_wake(delivery);
 }
 
 /* With the lock held. Gives the flow that upstream has yet to hear of. */
@@ -171,12 +201,14 @@ static gboolean is_unhurried(GstGpuflowDelivery *delivery, gint64 now) {
 
 GstFlowReturn gst_gpuflow_delivery_push(GstGpuflowDelivery *delivery, GstBuffer *buffer, GpuflowJob *job) {
   gint64 now = g_get_monotonic_time(), done_at;
+  delivery->interval_us += ((double)MIN(now - delivery->arrived_at, 4L * RUSH_US) - delivery->interval_us) / 8;
+  delivery->arrived_at = now;
   gboolean needs_engine = job && !gpuflow_job_is_submitted(job);
   gpuflow_lock(&delivery->lock);
   GstFlowReturn flow = wait_for_room(delivery) ? delivery->flow : GST_FLOW_FLUSHING;
   gboolean goes_now = length(delivery) == 0 && (!needs_engine || is_unhurried(delivery, now));
   if (stops_stream(flow) || goes_now) flow = settle(delivery);
-  g_mutex_unlock(&delivery->lock);
+  if (!unlock_and_wake(delivery)) flow = GST_FLOW_ERROR;
 
   if (stops_stream(flow)) {
     gst_buffer_unref(buffer);
@@ -257,7 +289,7 @@ gboolean gst_gpuflow_delivery_push_event(GstGpuflowDelivery *delivery, GstEvent 
 
   gpuflow_lock(&delivery->lock);
   gboolean is_open = wait_for_room(delivery), goes_now = length(delivery) == 0;
-  g_mutex_unlock(&delivery->lock);
+  unlock_and_wake(delivery);
   if (goes_now) return gst_pad_push_event(delivery->pad, event);
   if (is_open || GST_EVENT_IS_STICKY(event)) return enqueue(delivery, &(Item){GST_MINI_OBJECT(event), NULL, 0}) && is_open;
   gst_event_unref(event);

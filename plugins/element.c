@@ -87,16 +87,18 @@ static gboolean answer_chain_query(GstGpuflowElement *self, GstQuery *query) {
 static GpuflowArray *take_array(GstGpuflowElement *self, GstBuffer **buffer, GError **error) {
   GpuflowLayout layout;
   if (!gst_gpuflow_buffer_get_layout(*buffer, &self->info, &layout, error)) return NULL;
-  gboolean starts_chain = class_of(self)->starts_chain;
+  gboolean starts_chain = class_of(self)->starts_chain, is_stolen = FALSE;
   GpuflowArray *array = NULL;
   if (gst_gpuflow_buffer_is_packed(*buffer, &layout)) {
     if (starts_chain && !gst_gpuflow_buffer_settle(*buffer, &layout, error)) return NULL;
-    array = gst_gpuflow_buffer_get_array(*buffer, &layout);
+    is_stolen = !starts_chain && !gst_buffer_get_video_meta(*buffer) &&
+                (array = gst_gpuflow_buffer_steal_array(*buffer, &layout));
+    if (!array) array = gst_gpuflow_buffer_get_array(*buffer, &layout);
   }
   if (array && !starts_chain) {
     GpuflowChain *chain = gpuflow_array_get_chain(array);
     if (chain != self->chain) gst_gpuflow_element_set_chain(self, gpuflow_chain_ref(chain));
-    if (!gst_buffer_get_video_meta(*buffer) && gst_gpuflow_buffer_empty(*buffer)) return array;
+    if (is_stolen) return array;
   } else if (array) {
     array = gpuflow_array_to_chain(array, self->chain, error);
   } else {
@@ -123,6 +125,11 @@ static GstFlowReturn fail(GstGpuflowElement *self, GstBuffer *buffer, const GErr
   return GST_FLOW_ERROR;
 }
 
+/* It looks before it takes the pad's lock. A flag that it just misses is seen with the next buffer. */
+__attribute__((no_sanitize("thread"))) static gboolean needs_reconfigure(GstPad *pad) {
+  return GST_PAD_NEEDS_RECONFIGURE(pad) && gst_pad_check_reconfigure(pad);
+}
+
 static GstFlowReturn chain(GstPad *pad, GstObject *parent, GstBuffer *buffer) {
   GstGpuflowElement *self = (GstGpuflowElement *)parent;
   const GstGpuflowElementClass *klass = class_of(self);
@@ -130,7 +137,7 @@ static GstFlowReturn chain(GstPad *pad, GstObject *parent, GstBuffer *buffer) {
     gst_buffer_unref(buffer);
     return GST_FLOW_NOT_NEGOTIATED;
   }
-  if (gst_pad_check_reconfigure(self->src)) {
+  if (needs_reconfigure(self->src)) {
     gst_gpuflow_delivery_drain(self->delivery);
     self->ends_segment = is_last_in_segment(self);
   }

@@ -182,21 +182,25 @@ static Memory *whole_memory(GstBuffer *buffer) {
   return memory->size == memory->maxsize ? as_ours(memory) : NULL;
 }
 
+static gboolean has_array_of(const Memory *memory, const GpuflowLayout *layout) {
+  return memory->array && gpuflow_layout_equal(gpuflow_array_get_layout(memory->array), layout);
+}
+
 GpuflowArray *gst_gpuflow_buffer_get_array(GstBuffer *buffer, const GpuflowLayout *layout) {
   Memory *memory = whole_memory(buffer);
   if (!memory) return NULL;
   g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&memory->lock);
-  gboolean fits = memory->array && gpuflow_layout_equal(gpuflow_array_get_layout(memory->array), layout);
-  return fits ? gpuflow_array_ref(memory->array) : NULL;
+  return has_array_of(memory, layout) ? gpuflow_array_ref(memory->array) : NULL;
 }
 
-gboolean gst_gpuflow_buffer_empty(GstBuffer *buffer) {
+GpuflowArray *gst_gpuflow_buffer_steal_array(GstBuffer *buffer, const GpuflowLayout *layout) {
   Memory *memory = whole_memory(buffer);
-  if (buffer->pool || memory->parent.parent || !gst_buffer_is_writable(buffer) ||
-      GST_MINI_OBJECT_REFCOUNT_VALUE(memory) != 1)
-    return FALSE;
+  if (!memory || buffer->pool || memory->parent.parent || !gst_buffer_is_writable(buffer) ||
+      GST_MINI_OBJECT_REFCOUNT_VALUE(memory) != 1 || !has_array_of(memory, layout))
+    return NULL;
+  GpuflowArray *array = g_steal_pointer(&memory->array);
   clear_memory(memory);
-  return TRUE;
+  return array;
 }
 
 void gst_gpuflow_buffer_set_array(GstBuffer *buffer, GpuflowArray *array, gboolean on_host) {

@@ -11,8 +11,8 @@ GstAllocator *gst_gpuflow_allocator_new(GstElement *element, GpuflowChain *chain
 /* A reference to the buffer's array, or NULL if it is anything but one whole array of `layout`. */
 GpuflowArray *gst_gpuflow_buffer_get_array(GstBuffer *buffer, const GpuflowLayout *layout);
 
-/* Has such a buffer let go of its array, if nobody else can see it, so that it can carry the next. */
-gboolean gst_gpuflow_buffer_empty(GstBuffer *buffer);
+/* The same, but only if nobody else can see the buffer, which is emptied so that it can carry the next array. */
+GpuflowArray *gst_gpuflow_buffer_steal_array(GstBuffer *buffer, const GpuflowLayout *layout);
 
 /* Takes the reference to `array`. The buffer has no memory, or has been emptied. */
 void gst_gpuflow_buffer_set_array(GstBuffer *buffer, GpuflowArray *array, gboolean on_host);

@@ -156,6 +156,7 @@ static gboolean queue_work(Cuda *cuda, GpuflowLaunch *launch, GError **error) {
       return FALSE;
   }
   if (!run_kernels(cuda, launch, table, error)) return FALSE;
+  if (slot->raises_flag) return TRUE;
   if (!launch->downloads->len) return gpuflow_stream_record(cuda->compute, slot->done, error);
   return hand_over(cuda->compute, slot->computed, cuda->down, error) &&
          copy_all(cuda->down, launch->downloads, error) && gpuflow_stream_record(cuda->down, slot->done, error);
@@ -179,7 +180,10 @@ static gboolean finish(GpuflowBackend *backend, GpuflowLaunch *launch, GError **
     gpuflow_stream_wait(cuda->down, NULL);
     return TRUE;
   }
-  return (slot->raises_flag && gpuflow_poll(is_raised, slot->flag)) || gpuflow_event_wait(slot->done, error);
+  if (slot->raises_flag && gpuflow_poll(is_raised, slot->flag)) return TRUE;
+  /* An event that can be slept on costs an interrupt, so a launch with a flag gets one only when it turns out slow. */
+  return (!slot->raises_flag || gpuflow_stream_record(cuda->compute, slot->done, error)) &&
+         gpuflow_event_wait(slot->done, error);
 }
 
 static void free_cuda(Cuda *cuda) {

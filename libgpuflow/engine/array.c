@@ -31,9 +31,10 @@ void gpuflow_array_unref(GpuflowArray *array) {
   if (array->job) {
     gpuflow_job_drop_result(array->job, array->node);
     gpuflow_job_unref(array->job);
+  } else {
+    if (array->loan.release) array->loan.release(array->loan.owner);
+    gpuflow_chain_unref(array->chain);
   }
-  if (array->loan.release) array->loan.release(array->loan.owner);
-  gpuflow_chain_unref(array->chain);
   g_free(array);
 }
 

@@ -8,6 +8,8 @@
 #include "engine/engine.h"
 #include "engine/plan.h"
 
+enum { SMALL_JOB = 256 << 10 };
+
 static GpuflowJob *new_job(GpuflowArray *input) {
   GpuflowJob *job = g_new(GpuflowJob, 1); /* calloc() would miss the allocator's fast path */
   *job = (GpuflowJob){
@@ -23,6 +25,7 @@ static GpuflowJob *new_job(GpuflowArray *input) {
 }
 
 static void release_inputs(GpuflowJob *job) {
+  if (job->is_released || atomic_exchange(&job->is_released, TRUE)) return;
   g_clear_pointer(&job->input, gpuflow_array_unref);
   g_clear_pointer(&job->plan, gpuflow_plan_unref);
   for (guint i = 0; i < job->n_nodes; i++) g_clear_pointer(&job->nodes[i].program, gpuflow_program_unref);
@@ -56,9 +59,9 @@ static guint add_node(GpuflowJob *job, GpuflowProgram *program) {
 }
 
 static GpuflowArray *new_result(GpuflowJob *job, guint node, const GpuflowLayout *layout) {
-  GpuflowArray *array = gpuflow_array_wrap(job->chain, layout, &(GpuflowView){0}, &(GpuflowLoan){0});
-  array->job = job;
-  array->node = node;
+  GpuflowArray *array = g_new(GpuflowArray, 1);
+  *array = (GpuflowArray){.chain = job->chain, .layout = *layout, .job = job, .node = node};
+  g_atomic_ref_count_init(&array->references);
   return array;
 }
 
@@ -178,11 +181,14 @@ gboolean gpuflow_job_wait(GpuflowJob *job, GError **error) {
     for (chain->has_waiters = TRUE; job->stage != GPUFLOW_JOB_DONE; chain->has_waiters = TRUE)
       g_cond_wait(&chain->job_done, &chain->lock);
   }
+  release_inputs(job);
   if (job->error) g_propagate_error(error, g_error_copy(job->error));
   return !job->error;
 }
 
 gboolean gpuflow_job_is_submitted(GpuflowJob *job) { return job->stage != GPUFLOW_JOB_OPEN; }
+
+gboolean gpuflow_job_is_done(GpuflowJob *job) { return is_done(job); }
 
 gsize gpuflow_job_get_size(GpuflowJob *job) { return job->size; }
 
@@ -193,7 +199,8 @@ void gpuflow_job_fail(GpuflowJob *job, GError *error) {
 }
 
 void gpuflow_job_finish(GpuflowJob *job) {
-  release_inputs(job);
+  /* A small job leaves this to whoever waits for it: that thread's cache has it all, and this one's does not. */
+  if (job->size > SMALL_JOB || job->input->loan.is_scarce) release_inputs(job);
   job->stage = GPUFLOW_JOB_DONE;
 }
 

@@ -9,7 +9,7 @@
 
 struct GpuflowArray {
   gatomicrefcount references;
-  GpuflowChain *chain;
+  GpuflowChain *chain; /* held by the job, if there is one */
   GpuflowLayout layout;
   GpuflowJob *job; /* it is the result of this job's */
   guint node;
@@ -32,6 +32,7 @@ struct GpuflowJob {
   gatomicrefcount references;
   GMutex lock; /* guards the nodes while the job is open */
   atomic_int stage;
+  atomic_bool is_released; /* its input, plan and programs are */
   GpuflowChain *chain;
   GpuflowArray *input;
   GpuflowNode *nodes;
@@ -69,7 +70,7 @@ GpuflowLayout gpuflow_job_layout(const GpuflowJob *job, gint node);
 /* Fails the job, and with it the rest of its chain. Takes `error`. */
 void gpuflow_job_fail(GpuflowJob *job, GError *error);
 
-/* Lets go of all but the results, and marks the job done. gpuflow_job_wake() then tells those who wait. */
+/* Marks the job done. gpuflow_job_wake() then tells those who wait. */
 void gpuflow_job_finish(GpuflowJob *job);
 void gpuflow_job_wake(GpuflowJob *job);
 

@@ -72,6 +72,7 @@ GPUFLOW_API void gpuflow_job_submit(GpuflowJob *job);
 GPUFLOW_API gboolean gpuflow_job_wait(GpuflowJob *job, GError **error);
 
 GPUFLOW_API gboolean gpuflow_job_is_submitted(GpuflowJob *job);
+GPUFLOW_API gboolean gpuflow_job_is_done(GpuflowJob *job);
 
 /* The bytes of a submitted job's input and results. */
 GPUFLOW_API gsize gpuflow_job_get_size(GpuflowJob *job);
