@@ -19,6 +19,7 @@ enum {
   MAX_QUEUE_US = 10000,
   IDLE_RATIO = 4,      /* a source is in no hurry if it stays away this many times as long as a job takes */
   RUSH_US = 50,        /* between buffers */
+  GROUP_US = 30,
   NAP_US = 250,
   RETRY_INTERVAL = 64, /* how often that time is measured anew, in buffers that found the queue empty */
 };
@@ -43,7 +44,7 @@ struct GstGpuflowDelivery {
   double push_us;
 
   /* The stream's thread's own. */
-  gint64 arrived_at, left_at, job_us;
+  gint64 arrived_at, submitted_at, left_at, job_us;
   double interval_us;
   guint since_measured;
 };
@@ -199,6 +200,17 @@ static gboolean is_unhurried(GstGpuflowDelivery *delivery, gint64 now) {
   return now - delivery->left_at >= IDLE_RATIO * delivery->job_us || ++delivery->since_measured >= RETRY_INTERVAL;
 }
 
+/* In a rush the engine would otherwise launch a buffer or two at a time, and each launch draws the cache lines that it
+ * shares with this thread over to another core. */
+static void submit(GstGpuflowDelivery *delivery, GpuflowJob *job, gint64 now) {
+  if (delivery->interval_us < GROUP_US / 2.0 && now - delivery->submitted_at < GROUP_US) {
+    gpuflow_job_defer(job);
+    return;
+  }
+  delivery->submitted_at = now;
+  gpuflow_job_submit(job);
+}
+
 GstFlowReturn gst_gpuflow_delivery_push(GstGpuflowDelivery *delivery, GstBuffer *buffer, GpuflowJob *job) {
   gint64 now = g_get_monotonic_time(), done_at;
   delivery->interval_us += ((double)MIN(now - delivery->arrived_at, 4L * RUSH_US) - delivery->interval_us) / 8;
@@ -218,7 +230,7 @@ GstFlowReturn gst_gpuflow_delivery_push(GstGpuflowDelivery *delivery, GstBuffer 
     if (needs_engine) delivery->job_us = MIN(done_at - now + 1, 2 * delivery->job_us + 16);
     delivery->since_measured = 0;
   } else {
-    if (job) gpuflow_job_submit(job);
+    if (job) submit(delivery, job, now);
     Item item = {GST_MINI_OBJECT(buffer), job ? gpuflow_job_ref(job) : NULL, job ? gpuflow_job_get_size(job) : 0};
     item.size = MAX(item.size, gst_buffer_get_size(buffer));
     if (!enqueue(delivery, &item)) flow = GST_FLOW_ERROR;

@@ -47,9 +47,15 @@ GPUFLOW_INLINE void announce(volatile uint32_t *flag, uint32_t *blocks_done) {
   __syncthreads();
   if (threadIdx.x) return;
   const uint32_t last = gridDim.x * gridDim.y - 1;
+  if (last) {
+    __threadfence_system();
+    if (atomicInc(blocks_done, last) != last) return;
+  }
+#if __CUDA_ARCH__ >= 700
+  asm volatile("fence.acq_rel.sys;" ::: "memory");
+#else
   __threadfence_system();
-  if (last && atomicInc(blocks_done, last) != last) return;
-  if (last) __threadfence_system();
+#endif
   *flag = 1;
 }
 

@@ -8,7 +8,7 @@ enum { TRIM_INTERVAL = G_TIME_SPAN_SECOND };
 /* All the static functions here but the threads' own are called with the lock held. */
 
 static gboolean can_start(const GpuflowEngine *engine) {
-  return !engine->starter.is_taken && engine->queue.length && engine->started - engine->finished < GPUFLOW_SLOTS;
+  return !engine->starter.is_taken && engine->is_wanted && engine->started - engine->finished < GPUFLOW_SLOTS;
 }
 
 static gboolean can_finish(const GpuflowEngine *engine) {
@@ -36,6 +36,7 @@ static void start_next(GpuflowEngine *engine) {
   engine->starter.is_taken = TRUE;
   launch->batch = engine->started + 1;
   gpuflow_launch_take_batch(launch, &engine->queue, engine->backend);
+  engine->is_wanted = engine->queue.length > 0;
   unlock_and_wake(engine);
   gpuflow_launch_start(launch, engine->backend);
   gpuflow_lock(&engine->lock);
@@ -96,16 +97,23 @@ G_NORETURN static gpointer run_finisher(gpointer data) {
   }
 }
 
-gboolean gpuflow_engine_queue(GpuflowEngine *engine, GpuflowJob *job, gboolean will_wait) {
+gboolean gpuflow_engine_queue(GpuflowEngine *engine, GpuflowJob *job, GpuflowUrgency urgency) {
   gpuflow_job_ref(job);
   gpuflow_lock(&engine->lock);
   job->stage = GPUFLOW_JOB_SUBMITTED;
   gboolean runs_here =
-      will_wait && !engine->queue.length && !engine->starter.is_taken && engine->started == engine->finished;
+      urgency == GPUFLOW_AWAITED && !engine->queue.length && !engine->starter.is_taken && engine->started == engine->finished;
   engine->starter.is_taken |= runs_here;
+  engine->is_wanted |= urgency != GPUFLOW_DEFERRED;
   g_queue_push_tail_link(&engine->queue, &job->link);
   unlock_and_wake(engine);
   return runs_here;
+}
+
+void gpuflow_engine_hurry(GpuflowEngine *engine) {
+  gpuflow_lock(&engine->lock);
+  engine->is_wanted = engine->queue.length > 0;
+  unlock_and_wake(engine);
 }
 
 void gpuflow_engine_run(GpuflowEngine *engine) {

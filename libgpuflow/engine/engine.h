@@ -21,6 +21,7 @@ struct GpuflowEngine {
 
   GMutex lock;
   GQueue queue;
+  gboolean is_wanted; /* the queue holds more than deferred jobs */
   GpuflowLaunch launches[GPUFLOW_SLOTS];
   guint64 started, finished;
   GpuflowWorker starter, finisher;
@@ -29,7 +30,13 @@ struct GpuflowEngine {
 /* `device` is "cpu", "cuda:N" or a PCI bus id. */
 GpuflowEngine *gpuflow_engine_open(const char *device, GError **error);
 
-/* Queues a prepared job. Returns TRUE if the engine is idle and the caller `will_wait`: it must then call
+typedef enum { GPUFLOW_DEFERRED, GPUFLOW_WANTED, GPUFLOW_AWAITED } GpuflowUrgency;
+
+/* Queues a prepared job. Returns TRUE if it is awaited and the engine is idle: the caller must then call
  * gpuflow_engine_run(), which takes less time than waking another thread would. */
-gboolean gpuflow_engine_queue(GpuflowEngine *engine, GpuflowJob *job, gboolean will_wait);
+gboolean gpuflow_engine_queue(GpuflowEngine *engine, GpuflowJob *job, GpuflowUrgency urgency);
+
+/* Starts what has been deferred. */
+void gpuflow_engine_hurry(GpuflowEngine *engine);
+
 void gpuflow_engine_run(GpuflowEngine *engine);

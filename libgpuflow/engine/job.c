@@ -153,13 +153,20 @@ static gboolean prepare(GpuflowJob *job, GError **error) {
   return TRUE;
 }
 
-static void submit(GpuflowJob *job, gboolean will_wait) {
+/* Whether it is small, and keeps nobody waiting for their memory. */
+static gboolean is_light(const GpuflowJob *job) { return job->size <= SMALL_JOB && !job->input->loan.is_scarce; }
+
+static void submit(GpuflowJob *job, GpuflowUrgency urgency) {
   if (job->stage != GPUFLOW_JOB_OPEN) return;
   /* The lock is held until the job is queued: a second caller must not go on to submit its successor first. */
   g_mutex_lock(&job->lock);
   gboolean is_open = job->stage == GPUFLOW_JOB_OPEN, runs_here = FALSE;
   GError *error = NULL;
-  if (is_open && prepare(job, &error)) runs_here = gpuflow_engine_queue(job->chain->engine, job, will_wait);
+  if (is_open && prepare(job, &error)) {
+    if (urgency == GPUFLOW_DEFERRED && !is_light(job)) urgency = GPUFLOW_WANTED;
+    job->is_deferred = urgency == GPUFLOW_DEFERRED;
+    runs_here = gpuflow_engine_queue(job->chain->engine, job, urgency);
+  }
   if (error) {
     gpuflow_job_fail(job, error);
     gpuflow_job_finish(job);
@@ -168,12 +175,15 @@ static void submit(GpuflowJob *job, gboolean will_wait) {
   if (runs_here) gpuflow_engine_run(job->chain->engine);
 }
 
-void gpuflow_job_submit(GpuflowJob *job) { submit(job, FALSE); }
+void gpuflow_job_submit(GpuflowJob *job) { submit(job, GPUFLOW_WANTED); }
+
+void gpuflow_job_defer(GpuflowJob *job) { submit(job, GPUFLOW_DEFERRED); }
 
 static gboolean is_done(gconstpointer job) { return ((const GpuflowJob *)job)->stage == GPUFLOW_JOB_DONE; }
 
 gboolean gpuflow_job_wait(GpuflowJob *job, GError **error) {
-  submit(job, TRUE);
+  submit(job, GPUFLOW_AWAITED);
+  if (job->is_deferred && !is_done(job)) gpuflow_engine_hurry(job->chain->engine);
   if (!gpuflow_poll_if_spare(is_done, job)) {
     GpuflowChain *chain = job->chain;
     g_autoptr(GMutexLocker) locker = gpuflow_lock(&chain->lock);
@@ -200,7 +210,7 @@ void gpuflow_job_fail(GpuflowJob *job, GError *error) {
 
 void gpuflow_job_finish(GpuflowJob *job) {
   /* A small job leaves this to whoever waits for it: that thread's cache has it all, and this one's does not. */
-  if (job->size > SMALL_JOB || job->input->loan.is_scarce) release_inputs(job);
+  if (!is_light(job)) release_inputs(job);
   job->stage = GPUFLOW_JOB_DONE;
 }
 

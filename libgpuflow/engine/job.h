@@ -43,7 +43,7 @@ struct GpuflowJob {
   GpuflowPlan *plan;
   GpuflowView source; /* where the kernels read the input */
   guint batch_size;
-  gboolean graph;
+  gboolean graph, is_deferred;
   gsize size;         /* of the input and all that is written */
   gsize scratch_size; /* of the device memory that it needs only while it runs */
 

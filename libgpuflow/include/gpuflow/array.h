@@ -67,6 +67,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(GpuflowJob, gpuflow_job_unref)
  * state sees buffers in the order that their jobs are submitted, and never sees those of a job that is not. */
 GPUFLOW_API void gpuflow_job_submit(GpuflowJob *job);
 
+/* The same, for a caller with more on the way. A small job may stay queued until one is submitted or waited for. */
+GPUFLOW_API void gpuflow_job_defer(GpuflowJob *job);
+
 /* Submits the job if need be, and waits. An idle engine runs it on this thread. After a failure, the chain's later
  * jobs fail too. */
 GPUFLOW_API gboolean gpuflow_job_wait(GpuflowJob *job, GError **error);
