@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "support/cases.h"
+#include "support/process.h"
 #include "support/rig.h"
 
 /* Turing to Blackwell, and one that no NVRTC knows yet. */
@@ -114,14 +115,14 @@ static void test_log(void) {
 }
 
 int main(int argc, char **argv) {
-  scratch = g_dir_make_tmp("gpuflow-XXXXXX", NULL);
+  scratch = make_scratch_folder();
   g_setenv("XDG_CACHE_HOME", scratch, TRUE);
   rig_init(&argc, &argv);
   g_test_add_func("/kernels/cache", test_cache);
   g_test_add_func("/kernels/log", test_log);
   g_test_add_func("/kernels/generated", test_generated);
   int status = g_test_run();
-  g_spawn_sync(NULL, (char *[]){"rm", "-r", scratch, NULL}, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, NULL, NULL, NULL, NULL);
+  remove_scratch_folder(scratch);
   g_free(scratch);
   return status;
 }

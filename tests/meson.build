@@ -5,12 +5,12 @@ endif
 test_dependencies = [gpuflow, gstreamer, dependency('gstreamer-app-1.0'), dependency('gstreamer-controller-1.0')]
 test_args = ['-D_GNU_SOURCE', '-UG_DISABLE_ASSERT']
 support = static_library('support',
-  files('support/cases.c', 'support/frame.c', 'support/reference.c', 'support/rig.c'),
+  files('support/cases.c', 'support/frame.c', 'support/process.c', 'support/reference.c', 'support/rig.c'),
   c_args: test_args,
   dependencies: test_dependencies,
 )
 
-tests = ['conformance']
+tests = ['batches', 'branches', 'buffers', 'conformance', 'errors', 'flow', 'noise', 'properties']
 if has_cuda
   tests += ['kernels']
 endif

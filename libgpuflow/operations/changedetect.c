@@ -7,7 +7,7 @@
 GPUFLOW_DEFINE_FORMULA(from_adjacent, 3, 0, GPUFLOW_STATELESS)
 GPUFLOW_DEFINE_FORMULA(from_previous, 1, 0, GPUFLOW_STATEFUL)
 GPUFLOW_DEFINE_FORMULA(from_average, 1, 1, GPUFLOW_STATEFUL)
-GPUFLOW_DEFINE_FORMULA(above_noise, 1, 2, GPUFLOW_STATEFUL)
+GPUFLOW_DEFINE_FORMULA(above_noise, 1, 3, GPUFLOW_STATEFUL)
 GPUFLOW_DEFINE_FORMULA(exceeds, 1, 2, GPUFLOW_STATELESS)
 
 typedef enum { AUTO, ADJACENT, PREVIOUS, AVERAGE } Method;
@@ -45,12 +45,15 @@ static GpuflowValue distance(GpuflowBuilder *builder, Method method, GpuflowValu
   return gpuflow_builder_apply(builder, &call);
 }
 
-/* Coded video stands perfectly still between keyframes and then jumps by a few levels, so its measured noise says
- * too little. Deeper integers only flicker by their last bit. */
-static double least_change(const GpuflowFormat *format) {
-  if (gpuflow_type_is_float(format->type)) return 0;
-  gboolean is_video = format->depth == 8 || format->type == GPUFLOW_U10_HIGH;
-  return format->kind == GPUFLOW_IMAGE && is_video ? ldexp(12.0, format->depth - 8) : 2;
+static GpuflowCall noise_filter(const GpuflowFormat *format, GpuflowValue distance) {
+  double range = gpuflow_format_highest(format) - gpuflow_format_lowest(format), least = 0, hidden = 0;
+  /* Coded video stands perfectly still between keyframes and then jumps by a few levels, so its measured noise says
+   * too little. */
+  if (format->kind == GPUFLOW_IMAGE && (format->depth == 8 || format->type == GPUFLOW_U10_HIGH))
+    least = ldexp(12.0, format->depth - 8);
+  else if (!gpuflow_type_is_float(format->type))
+    least = 2, hidden = 0.5;
+  return (GpuflowCall){&above_noise_formula, {distance}, .constants = {least, range / 4, hidden}, .optional = TRUE};
 }
 
 static GpuflowValue changes(GpuflowBuilder *builder, Method method, GpuflowValue x) {
@@ -58,9 +61,8 @@ static GpuflowValue changes(GpuflowBuilder *builder, Method method, GpuflowValue
   double threshold = gpuflow_builder_number(builder, THRESHOLD);
   GpuflowValue value = distance(builder, method, x);
   if (method != ADJACENT) {
-    double range = gpuflow_format_highest(format) - gpuflow_format_lowest(format);
-    GpuflowCall noise = {&above_noise_formula, {value}, .constants = {least_change(format), range / 4},
-                         .optional = TRUE, .skipped = threshold >= 0};
+    GpuflowCall noise = noise_filter(format, value);
+    noise.skipped = threshold >= 0;
     value = gpuflow_builder_apply(builder, &noise);
   }
   if (method != AVERAGE && !gpuflow_type_is_float(format->type)) threshold = floor(threshold);
@@ -91,7 +93,7 @@ const GpuflowOperation gpuflow_changedetect_operation = {
         "It reads luma alone from YUV, and from RGB takes a change in any colour. The first sample (`adjacent`) "
         "or buffer (`previous`, `average`) is unchanged. After that NaN always differs, and never enters the "
         "mean. `adjacent` follows a signal across buffers.\n\n"
-        "The automatic threshold is six times each place's mean deviation over the last 64 buffers or so, and "
+        "The automatic threshold is six times each place's mean deviation over the last 256 buffers or so, and "
         "wider while few have been seen. It is at least 12 of 255 levels for 8-bit images and P010, and 2 for "
         "other integers.\n\n"
         "`previous` and `average` compare places in a buffer, so on a signal they suit buffers of one length, "
