@@ -44,7 +44,7 @@ static void check_scene(const Scene *scene, const char *method) {
       hits += mask[i] && is_on_square(n, i);
       false_alarms += mask[i] && i / SIDE / SQUARE != 3;
     }
-    g_assert_cmpuint(false_alarms, <, sizeof mask / (n < 10 ? 100 : 300));
+    g_assert_cmpuint(false_alarms, <, sizeof mask / (n < 4 ? 50 : 300));
     if (n >= QUIET) g_assert_cmpuint(hits, >=, SQUARE * SQUARE * 95 / 100);
   }
 }
@@ -56,7 +56,7 @@ static void test_scenes(void) {
       {{VIDEO, "GRAY16_LE"}, 1000, 25, 375}, /* 12 bits in 16 */
       {{VIDEO, "GRAY16_BE"}, 29000, 4, 60},  /* a thermal camera */
       {{TENSOR_PIXELS, "float32", 1}, 0.5, 1e-4, 15e-4},
-      {{TENSOR_PIXELS, "float64", 1}, -1e9, 1e3, 15e3},
+      {{TENSOR_PIXELS, "float64", 1}, -1e9, 1e3, 15e3}, /* in steps of 64, as if it had been integers */
   };
   for (guint i = 0; i < G_N_ELEMENTS(scenes); i++) {
     check_scene(&scenes[i], "auto");

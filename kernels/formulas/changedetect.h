@@ -30,7 +30,7 @@ GPUFLOW_FORMULA(above_noise) {
   const bool changed = !(x[0] <= level);
   /* What passes by must not raise the estimate much, so after the first few buffers each lesson is capped. The cap
    * is never zero, so a lasting rise in noise gets through in the end. */
-  const real cap = age <= 8 ? level : gpuflow_max(3 * noise, x[0] / 64);
+  const real cap = age <= 8 ? (level > 0 ? level : x[0]) : gpuflow_max(3 * noise, x[0] / 64);
   const real learnt = noise + (gpuflow_min(cap, x[0]) - noise) * (1 / gpuflow_min(measured + (age > 1), 256));
   *state = gpuflow_is_finite(learnt) ? learnt : noise;
   return changed ? 1 : 0;

@@ -133,8 +133,14 @@ GPUFLOW_INLINE Lanes<T, N> recall(const GpuflowMemo &memo, uint32_t row, int64_t
 }
 
 template <GpuflowType TYPE, int SIZE, class T, int N>
-GPUFLOW_INLINE void remember(const GpuflowMemo &memo, uint32_t row, int64_t column, const Lanes<T, N> &values) {
+GPUFLOW_INLINE void remember(const GpuflowMemo &memo, uint32_t row, int64_t column, int64_t columns, Lanes<T, N> values) {
   if (!memo.data) return;
+  if (column + N > columns) { // a longer buffer's places lie past this one's end
+    const Lanes<T, N> old = recall<T, TYPE, SIZE, N>(memo, row, column);
+#pragma unroll
+    for (int i = 0; i < N; i++)
+      if (column + i >= columns) values[i] = old[i];
+  }
   Words<N * SIZE> words = {};
   pack<TYPE, 0, SIZE, T>(words, values);
   *(Words<N * SIZE> *)(memo.data + row * memo.pitch + column * SIZE) = words;

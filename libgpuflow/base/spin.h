@@ -4,6 +4,10 @@
 
 #include <glib.h>
 
+/* Keeps what follows off the cache lines of what comes before, such as a reference count, which another thread
+ * writes. Processors fetch lines in pairs. */
+#define GPUFLOW_APART guint8 G_PASTE(apart, __LINE__)[128]
+
 static inline void gpuflow_spin_pause(void) {
 #if defined(__x86_64__)
   __builtin_ia32_pause();

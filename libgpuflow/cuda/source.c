@@ -201,7 +201,7 @@ static void write_states(Writer *writer, gboolean is_end) {
         g_strdup_printf("first.memos[%u], tile.row >> %u, tile.column >> %u", i, user->y_shift, user->x_shift);
     guint size = gpuflow_type_size(user->memo_type);
     if (is_end)
-      line(writer, "%sremember<GpuflowType(%u), %u>(%s, s%u);", on_its_rows(user), user->memo_type, size, place, i);
+      line(writer, "%sremember<GpuflowType(%u), %u>(%s, (first.columns + %u) >> %u, s%u);", on_its_rows(user), user->memo_type, size, place, user->x_shift, user->x_shift, i);
     else
       line(writer, "auto s%u = recall<%s, GpuflowType(%u), %u, %u>(%s);", i, real(user), user->memo_type, size,
            lanes_of(writer, user), place);

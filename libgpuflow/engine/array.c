@@ -62,9 +62,11 @@ static GpuflowArray *transfer(GpuflowArray *array, gboolean to_host) {
 
 /* Takes the reference to `array`, which is on the host and has no job. */
 static GpuflowArray *repack(GpuflowArray *array, GError **error) {
-  GpuflowArray *copy = gpuflow_array_copy_planes(array, &array->view, G_MAXUINT, error);
-  gpuflow_array_unref(array);
-  return copy;
+  g_autoptr(GpuflowArray) original = array;
+  GpuflowView view = original->view;
+  GpuflowLoan loan = {.release = (GDestroyNotify)gpuflow_block_unref,
+                      .owner = gpuflow_copy_planes(original->chain, &original->layout, G_MAXUINT, &view, error)};
+  return loan.owner ? gpuflow_array_wrap(original->chain, &original->layout, &view, &loan) : NULL;
 }
 
 static gboolean is_packed(const GpuflowArray *array) {
@@ -114,7 +116,5 @@ GpuflowBlock *gpuflow_array_into_block(GpuflowArray *array, GError **error) {
   GpuflowView view;
   if (!host || !gpuflow_array_wait(host, &view, error)) return NULL;
   GpuflowBlock *block = sole_block(host);
-  if (block) return gpuflow_block_ref(block);
-  g_autoptr(GpuflowArray) copy = gpuflow_array_copy_planes(host, &view, G_MAXUINT, error);
-  return copy ? gpuflow_block_ref(copy->loan.owner) : NULL;
+  return block ? gpuflow_block_ref(block) : gpuflow_copy_planes(host->chain, &host->layout, G_MAXUINT, &view, error);
 }

@@ -20,7 +20,7 @@ static gboolean has_same_places(const GpuflowJob *a, const GpuflowJob *b) {
   for (guint i = 0; i < a->n_nodes; i++)
     if (a->nodes[i].program && a->nodes[i].program->skipped_memos != b->nodes[i].program->skipped_memos)
       return FALSE;
-  return a->input->layout.width == b->input->layout.width;
+  return a->layout.width == b->layout.width;
 }
 
 /* Sets job->previous, if its states allow it in. */

@@ -3,15 +3,19 @@
 #include <gpuflow/chain.h>
 #include <stdatomic.h>
 
+#include "base/spin.h"
+
 typedef struct GpuflowEngine GpuflowEngine;
 
 struct GpuflowChain {
+  GPUFLOW_APART;
   GpuflowEngine *engine;
   char *fallback_reason;
   atomic_uint batch_size;
   atomic_bool graph, fuse;
   _Atomic(GError *) failure; /* the first; set once */
 
+  GPUFLOW_APART;
   GMutex lock;
   GpuflowStats stats;
   GCond job_done;

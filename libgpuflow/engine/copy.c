@@ -37,22 +37,22 @@ static void copy_piece(gpointer data, guint index) {
   }
 }
 
-GpuflowArray *gpuflow_array_copy_planes(GpuflowArray *array, const GpuflowView *view, guint planes,
-                                        GError **error) {
+GpuflowBlock *gpuflow_copy_planes(GpuflowChain *chain, const GpuflowLayout *layout, guint planes, GpuflowView *view,
+                                  GError **error) {
   Copy copy = {.from = view};
-  gpuflow_layout_measure(&array->layout, &copy.geometry);
+  gpuflow_layout_measure(layout, &copy.geometry);
   guint n_planes = MIN(copy.geometry.n_planes, g_bit_storage(planes));
   const GpuflowPlane *last = &copy.geometry.planes[n_planes - 1];
   gsize size = last->offset + last->size;
-  GpuflowBlock *block = gpuflow_block_new(array->chain, size, error);
+  GpuflowBlock *block = gpuflow_block_new(chain, size, error);
   if (!block) return NULL;
 
-  GpuflowView to = gpuflow_view_packed(&array->layout, gpuflow_block_get_place(block), gpuflow_block_get_data(block));
+  GpuflowView to = gpuflow_view_packed(layout, gpuflow_block_get_place(block), gpuflow_block_get_data(block));
   copy.to = &to;
   for (guint i = 0; i < n_planes; i++)
     copy.first_piece[i + 1] =
         copy.first_piece[i] + (planes >> i & 1 ? gpuflow_divide_up(copy.geometry.planes[i].size, PIECE) : 0);
   gpuflow_parallel_for(copy.first_piece[n_planes], CLAMP(size / PIECE / 2, 1, MAX_THREADS), copy_piece, &copy);
-  return gpuflow_array_wrap(array->chain, &array->layout, &to,
-                            &(GpuflowLoan){.release = (GDestroyNotify)gpuflow_block_unref, .owner = block});
+  *view = to;
+  return block;
 }

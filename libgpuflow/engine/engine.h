@@ -7,6 +7,7 @@
 typedef struct GpuflowEngine GpuflowEngine;
 
 typedef struct {
+  GPUFLOW_APART;
   GThread *thread;
   GCond wake;
   atomic_bool is_resting; /* polling this, or */
@@ -19,12 +20,15 @@ struct GpuflowEngine {
   GpuflowPool *pool;
   GpuflowPlans *plans;
 
+  GPUFLOW_APART;
   GMutex lock;
   GQueue queue;
   gboolean is_wanted; /* the queue holds more than deferred jobs */
-  GpuflowLaunch launches[GPUFLOW_SLOTS];
   guint64 started, finished;
   GpuflowWorker starter, finisher;
+
+  GPUFLOW_APART;
+  GpuflowLaunch launches[GPUFLOW_SLOTS];
 };
 
 /* `device` is "cpu", "cuda:N" or a PCI bus id. */

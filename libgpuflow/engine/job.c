@@ -14,6 +14,7 @@ static GpuflowJob *new_job(GpuflowArray *input) {
   GpuflowJob *job = g_new(GpuflowJob, 1); /* calloc() would miss the allocator's fast path */
   *job = (GpuflowJob){
       .chain = gpuflow_chain_ref(input->chain),
+      .layout = input->layout,
       .input = input,
       .nodes = job->first_nodes,
       .capacity = G_N_ELEMENTS(job->first_nodes),
@@ -27,6 +28,7 @@ static GpuflowJob *new_job(GpuflowArray *input) {
 static void release_inputs(GpuflowJob *job) {
   if (job->is_released || atomic_exchange(&job->is_released, TRUE)) return;
   g_clear_pointer(&job->input, gpuflow_array_unref);
+  g_clear_pointer(&job->staged, gpuflow_block_unref);
   g_clear_pointer(&job->plan, gpuflow_plan_unref);
   for (guint i = 0; i < job->n_nodes; i++) g_clear_pointer(&job->nodes[i].program, gpuflow_program_unref);
 }
@@ -110,13 +112,13 @@ void gpuflow_job_drop_result(GpuflowJob *job, guint node) {
 
 GpuflowLayout gpuflow_job_layout(const GpuflowJob *job, gint node) {
   while (node >= 0 && !job->nodes[node].program) node--;
-  return node < 0 ? job->input->layout : gpuflow_program_result(job->nodes[node].program, &job->input->layout);
+  return node < 0 ? job->layout : gpuflow_program_result(job->nodes[node].program, &job->layout);
 }
 
 static void measure(GpuflowJob *job) {
   const GpuflowBackend *backend = job->chain->engine->backend;
   GpuflowGeometry geometry;
-  gpuflow_layout_measure(&job->input->layout, &geometry);
+  gpuflow_layout_measure(&job->layout, &geometry);
   for (guint i = 0; i < geometry.n_planes; i++)
     if (job->plan->input_planes >> i & 1) job->size += geometry.planes[i].size;
   if (job->source.place != GPUFLOW_PLACE_DEVICE && job->size > backend->in_place_limit)
@@ -143,18 +145,14 @@ static gboolean prepare(GpuflowJob *job, GError **error) {
   if (!job->plan) return FALSE;
 
   if (job->source.place == GPUFLOW_PLACE_HOST && chain->engine->backend->host_place != GPUFLOW_PLACE_HOST) {
-    GpuflowArray *staged = gpuflow_array_copy_planes(job->input, &job->source, job->plan->input_planes, error);
-    if (!staged) return FALSE;
-    gpuflow_array_unref(job->input);
-    job->input = staged;
-    job->source = staged->view;
+    job->staged = gpuflow_copy_planes(chain, &job->layout, job->plan->input_planes, &job->source, error);
+    if (!job->staged) return FALSE;
+    g_clear_pointer(&job->input, gpuflow_array_unref);
   }
   measure(job);
+  job->is_light = job->size <= SMALL_JOB && !(job->input && job->input->loan.is_scarce);
   return TRUE;
 }
-
-/* Whether it is small, and keeps nobody waiting for their memory. */
-static gboolean is_light(const GpuflowJob *job) { return job->size <= SMALL_JOB && !job->input->loan.is_scarce; }
 
 static void submit(GpuflowJob *job, GpuflowUrgency urgency) {
   if (job->stage != GPUFLOW_JOB_OPEN) return;
@@ -163,7 +161,7 @@ static void submit(GpuflowJob *job, GpuflowUrgency urgency) {
   gboolean is_open = job->stage == GPUFLOW_JOB_OPEN, runs_here = FALSE;
   GError *error = NULL;
   if (is_open && prepare(job, &error)) {
-    if (urgency == GPUFLOW_DEFERRED && !is_light(job)) urgency = GPUFLOW_WANTED;
+    if (urgency == GPUFLOW_DEFERRED && !job->is_light) urgency = GPUFLOW_WANTED;
     job->is_deferred = urgency == GPUFLOW_DEFERRED;
     runs_here = gpuflow_engine_queue(job->chain->engine, job, urgency);
   }
@@ -198,7 +196,13 @@ gboolean gpuflow_job_wait(GpuflowJob *job, GError **error) {
 
 gboolean gpuflow_job_is_submitted(GpuflowJob *job) { return job->stage != GPUFLOW_JOB_OPEN; }
 
-gboolean gpuflow_job_is_done(GpuflowJob *job) { return is_done(job); }
+gboolean gpuflow_job_is_done(GpuflowJob *job) {
+  if (!is_done(job)) return FALSE;
+  /* The caller goes on to take it apart, and the engine's threads have had all of it. */
+  for (gsize i = 0; i < sizeof *job; i += 64) __builtin_prefetch((guint8 *)job + i, 1);
+  for (guint i = 0; i < job->n_nodes; i++) __builtin_prefetch(job->nodes[i].block, 1);
+  return TRUE;
+}
 
 gsize gpuflow_job_get_size(GpuflowJob *job) { return job->size; }
 
@@ -210,7 +214,7 @@ void gpuflow_job_fail(GpuflowJob *job, GError *error) {
 
 void gpuflow_job_finish(GpuflowJob *job) {
   /* A small job leaves this to whoever waits for it: that thread's cache has it all, and this one's does not. */
-  if (!is_light(job)) release_inputs(job);
+  if (!job->is_light) release_inputs(job);
   job->stage = GPUFLOW_JOB_DONE;
 }
 

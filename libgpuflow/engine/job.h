@@ -34,7 +34,9 @@ struct GpuflowJob {
   atomic_int stage;
   atomic_bool is_released; /* its input, plan and programs are */
   GpuflowChain *chain;
+  GpuflowLayout layout; /* of the input */
   GpuflowArray *input;
+  GpuflowBlock *staged; /* a pinned copy of it */
   GpuflowNode *nodes;
   guint n_nodes, capacity;
   GError *error;
@@ -44,6 +46,7 @@ struct GpuflowJob {
   GpuflowView source; /* where the kernels read the input */
   guint batch_size;
   gboolean graph, is_deferred;
+  gboolean is_light;  /* it is small, and keeps nobody waiting for their memory */
   gsize size;         /* of the input and all that is written */
   gsize scratch_size; /* of the device memory that it needs only while it runs */
 
@@ -74,9 +77,10 @@ void gpuflow_job_fail(GpuflowJob *job, GError *error);
 void gpuflow_job_finish(GpuflowJob *job);
 void gpuflow_job_wake(GpuflowJob *job);
 
-/* A packed copy, in the chain's host memory, of the planes in the bit mask `planes`. The view is on the host. */
-GpuflowArray *gpuflow_array_copy_planes(GpuflowArray *array, const GpuflowView *view, guint planes,
-                                        GError **error);
+/* Copies the planes in the bit mask `planes` from the host to where they lie in a packed array, in a block of the
+ * chain's. `view` becomes the copy's. */
+GpuflowBlock *gpuflow_copy_planes(GpuflowChain *chain, const GpuflowLayout *layout, guint planes, GpuflowView *view,
+                                  GError **error);
 
 /* The bytes from a plane's first sample to its last. */
 static inline gsize gpuflow_plane_span(const GpuflowPlane *plane, gsize pitch) {

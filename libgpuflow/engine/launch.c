@@ -26,7 +26,7 @@ static gboolean place_input(GpuflowLaunch *launch, const GpuflowBackend *backend
                             GpuflowStats *stats, GError **error) {
   if (backend->device_place != GPUFLOW_PLACE_DEVICE || job->source.place == GPUFLOW_PLACE_DEVICE) return TRUE;
   GpuflowGeometry geometry;
-  gpuflow_layout_measure(&job->input->layout, &geometry);
+  gpuflow_layout_measure(&job->layout, &geometry);
   gsize spans[GPUFLOW_MAX_COMPONENTS] = {0}, total = 0;
   for (guint i = 0; i < geometry.n_planes; i++) {
     if (launch->plan->input_planes >> i & 1) spans[i] = gpuflow_plane_span(&geometry.planes[i], job->source.pitch[i]);

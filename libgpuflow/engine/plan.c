@@ -83,7 +83,7 @@ static gboolean needs_new_pass(const GpuflowJob *job, const GpuflowPass *pass, g
 
 static void join_steps(GpuflowPlan *plan, const GpuflowJob *job, gboolean fuse) {
   GpuflowValue values[GPUFLOW_MAX_COMPONENTS] = {0};
-  GpuflowFormat format = job->input->layout.format;
+  GpuflowFormat format = job->layout.format;
   begin_pass(plan, 0, &format, values);
   for (guint i = 0; i < job->n_nodes; i++) {
     const GpuflowProgram *program = job->nodes[i].program;

@@ -27,6 +27,7 @@ typedef struct {
 } GpuflowPass;
 
 struct GpuflowPlan {
+  GPUFLOW_APART;
   GArray *passes;
   guint input_planes;   /* a bit for each that is read */
   gboolean *is_written; /* for each node */
@@ -35,7 +36,7 @@ struct GpuflowPlan {
   GMutex compile_lock;
   _Atomic(gpointer) code; /* the back end's */
   GDestroyNotify free_code;
-  guint64 last_used;
+  guint64 last_used; /* counted in plans made */
 };
 
 /* The plan has no code yet. */

@@ -36,7 +36,7 @@ static gboolean keys_equal(gconstpointer a, gconstpointer b) {
 
 static Key *new_key(const GpuflowJob *job, gboolean fuse) {
   Key *key = g_malloc(key_size(job->n_nodes));
-  *key = (Key){.n_nodes = job->n_nodes, .fuse = fuse, .input = job->input->layout.format};
+  *key = (Key){.n_nodes = job->n_nodes, .fuse = fuse, .input = job->layout.format};
   for (guint i = 0; i < job->n_nodes; i++) {
     const GpuflowNode *node = &job->nodes[i];
     key->nodes[i] = (NodeKey){.is_held = node->is_held};
@@ -74,11 +74,12 @@ static GpuflowPlan *find_or_add(GpuflowPlans *plans, const GpuflowJob *job, gboo
   GpuflowPlan *plan = g_hash_table_lookup(plans->by_key, key);
   if (!plan) {
     if (g_hash_table_size(plans->by_key) == MAX_PLANS) evicted = evict_oldest(plans);
+    plans->clock++;
     plan = gpuflow_plan_new(job, fuse);
     plan->free_code = plans->backend->free_code;
     g_hash_table_insert(plans->by_key, g_steal_pointer(&key), plan);
   }
-  plan->last_used = ++plans->clock;
+  if (plan->last_used != plans->clock) plan->last_used = plans->clock;
   return gpuflow_plan_ref(plan);
 }
 

@@ -5,6 +5,8 @@
 #include <gpuflow/block.h>
 #include <gpuflow/operation.h>
 
+#include "base/spin.h"
+
 typedef enum {
   GPUFLOW_LOAD,     /* a component of an array */
   GPUFLOW_STORE,    /* a plane of an array; its inputs are the plane's components, in their order */
@@ -57,6 +59,7 @@ typedef struct {
 enum { GPUFLOW_DIGEST_SIZE = 16 };
 
 typedef struct {
+  GPUFLOW_APART;
   GpuflowLayout input, output; /* a signal's width is that of the first array only */
   GArray *instructions;        /* starts with a load of each component */
   GpuflowValue outputs[GPUFLOW_MAX_COMPONENTS];

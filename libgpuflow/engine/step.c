@@ -8,8 +8,10 @@
 struct GpuflowStep {
   const GpuflowOperation *operation;
   GMutex lock;
-  GArray **values;
-  gboolean is_stale; /* a parameter has changed since `program` was built */
+  GArray **values;      /* under the lock */
+  atomic_bool is_stale; /* they have changed since `program` was built */
+
+  /* The recording thread's own. */
   GpuflowProgram *program;
   GpuflowEngine *engine; /* that holds the program's state */
 };
@@ -78,9 +80,9 @@ GArray *gpuflow_step_get(GpuflowStep *step, const char *name) {
   return g_array_append_vals(g_array_new(FALSE, FALSE, sizeof(double)), values->data, values->len);
 }
 
-/* With the lock held. */
 static gboolean update_program(GpuflowStep *step, const GpuflowLayout *input, GError **error) {
   if (step->program && !step->is_stale && gpuflow_program_takes(step->program, input)) return TRUE;
+  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&step->lock);
   GpuflowProgram *program = gpuflow_program_build(step->operation, step->values, input, error);
   if (!program) return FALSE;
   gpuflow_program_inherit(program, step->program);
@@ -92,14 +94,12 @@ static gboolean update_program(GpuflowStep *step, const GpuflowLayout *input, GE
 
 gboolean gpuflow_step_prepare(GpuflowStep *step, const GpuflowLayout *input, GpuflowLayout *output,
                               GError **error) {
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&step->lock);
   if (!gpuflow_layout_check(input, error) || !update_program(step, input, error)) return FALSE;
   *output = gpuflow_program_result(step->program, input);
   return TRUE;
 }
 
 static GpuflowProgram *get_program(GpuflowStep *step, GpuflowArray *input, GError **error) {
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&step->lock);
   GpuflowEngine *engine = input->chain->engine;
   if (step->engine && step->engine != engine) g_clear_pointer(&step->program, gpuflow_program_unref);
   step->engine = engine;
@@ -118,6 +118,5 @@ GpuflowArray *gpuflow_step_record(GpuflowStep *step, GpuflowArray *input, GError
 }
 
 void gpuflow_step_restart(GpuflowStep *step) {
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&step->lock);
   g_clear_pointer(&step->program, gpuflow_program_unref);
 }

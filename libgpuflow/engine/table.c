@@ -97,8 +97,10 @@ static void write_constants(const GpuflowJob *job, const GpuflowPass *pass, guin
       const GpuflowList *list = &g_array_index(program->lists, GpuflowList, j);
       constants[list->constant].integer = (int64_t)(program->lists_offset + list->offset - pass_offset);
     }
-    if (program->batch) memcpy(table + program->lists_offset, program->list_data->data, program->list_data->len);
-    program->batch = 0;
+    if (program->batch) {
+      memcpy(table + program->lists_offset, program->list_data->data, program->list_data->len);
+      program->batch = 0;
+    }
     constants += program->constants->len;
   }
 }

@@ -1,5 +1,5 @@
 /* Steps. A step is one use of an operation, with its own parameters and state. Parameters may be set and read from
- * any thread; one thread at a time records. */
+ * any thread; one thread at a time makes the other calls. */
 #pragma once
 
 #include <gpuflow/array.h>
