@@ -223,6 +223,7 @@ GstFlowReturn gst_gpuflow_delivery_push(GstGpuflowDelivery *delivery, GstBuffer 
   if (!unlock_and_wake(delivery)) flow = GST_FLOW_ERROR;
 
   if (stops_stream(flow)) {
+    if (job) gpuflow_job_wait(job, NULL); /* for the steps' state */
     gst_buffer_unref(buffer);
   } else if (goes_now) {
     flow = deliver(delivery, buffer, job, FALSE, &done_at);

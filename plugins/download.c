@@ -5,7 +5,7 @@ typedef GstGpuflowElementClass GstGpuDownloadClass;
 
 G_DEFINE_TYPE(GstGpuDownload, gst_gpuflow_download, gst_gpuflow_element_get_type())
 
-static GpuflowArray *process(GstGpuflowElement *self, GpuflowArray *array, GError **error) {
+static GpuflowArray *process(GstGpuflowElement *self, GstBuffer *buffer, GpuflowArray *array, GError **error) {
   return gpuflow_array_to_host(array, error);
 }
 

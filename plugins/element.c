@@ -4,14 +4,11 @@
 
 #include "import.h"
 #include "memory.h"
+#include "segment.h"
 
 G_DEFINE_ABSTRACT_TYPE(GstGpuflowElement, gst_gpuflow_element, GST_TYPE_ELEMENT)
 
 #define CHAIN_QUERY "gpuflow-chain"
-
-static GstGpuflowElementClass *class_of(gconstpointer self) {
-  return (GstGpuflowElementClass *)G_OBJECT_GET_CLASS(self);
-}
 
 void gst_gpuflow_element_set_chain(GstGpuflowElement *self, GpuflowChain *chain) {
   GST_OBJECT_LOCK(self);
@@ -21,35 +18,6 @@ void gst_gpuflow_element_set_chain(GstGpuflowElement *self, GpuflowChain *chain)
 }
 
 /* ---- Buffers ---- */
-
-/* The pad that a buffer leaves by on the same thread and untouched, having come in by `pad`; or NULL. */
-static GstPad *pass_through(GstPad *pad) {
-  if (GST_IS_PROXY_PAD(pad)) return (GstPad *)gst_proxy_pad_get_internal(GST_PROXY_PAD(pad));
-  g_autoptr(GstElement) element = gst_pad_get_parent_element(pad);
-  GstElementFactory *factory = element ? gst_element_get_factory(element) : NULL;
-  return factory && g_str_equal(GST_OBJECT_NAME(factory), "capsfilter") ? gst_element_get_static_pad(element, "src")
-                                                                        : NULL;
-}
-
-/* A reference to the element that `src` feeds, if that is in the same segment. */
-static GstElement *next_in_segment(GstPad *src) {
-  g_autoptr(GstPad) peer = gst_pad_get_peer(src);
-  g_autoptr(GstPad) next = peer ? pass_through(peer) : NULL;
-  if (next) return next_in_segment(next);
-  g_autoptr(GstElement) element = peer ? gst_pad_get_parent_element(peer) : NULL;
-  gboolean is_ours = element && G_TYPE_CHECK_INSTANCE_TYPE(element, gst_gpuflow_element_get_type());
-  return is_ours && !class_of(element)->starts_chain ? g_steal_pointer(&element) : NULL;
-}
-
-static gboolean is_last_in_segment(GstGpuflowElement *self) {
-  g_autoptr(GstElement) next = next_in_segment(self->src);
-  return !next;
-}
-
-static gboolean drain_segment(GstGpuflowElement *self) {
-  g_autoptr(GstElement) next = next_in_segment(self->src);
-  return gst_gpuflow_delivery_drain(self->delivery) && (!next || drain_segment((GstGpuflowElement *)next));
-}
 
 static gboolean is_from_bounded_pool(GstGpuflowElement *self, const GstBuffer *buffer) {
   if (!buffer->pool) return FALSE;
@@ -87,7 +55,7 @@ static gboolean answer_chain_query(GstGpuflowElement *self, GstQuery *query) {
 static GpuflowArray *take_array(GstGpuflowElement *self, GstBuffer **buffer, GError **error) {
   GpuflowLayout layout;
   if (!gst_gpuflow_buffer_get_layout(*buffer, &self->info, &layout, error)) return NULL;
-  gboolean starts_chain = class_of(self)->starts_chain, is_stolen = FALSE;
+  gboolean starts_chain = gst_gpuflow_element_class(self)->starts_chain, is_stolen = FALSE;
   GpuflowArray *array = NULL;
   if (gst_gpuflow_buffer_is_packed(*buffer, &layout)) {
     if (starts_chain && !gst_gpuflow_buffer_settle(*buffer, &layout, error)) return NULL;
@@ -95,13 +63,10 @@ static GpuflowArray *take_array(GstGpuflowElement *self, GstBuffer **buffer, GEr
                 (array = gst_gpuflow_buffer_steal_array(*buffer, &layout));
     if (!array) array = gst_gpuflow_buffer_get_array(*buffer, &layout);
   }
-  if (array && !starts_chain) {
-    GpuflowChain *chain = gpuflow_array_get_chain(array);
-    if (chain != self->chain) gst_gpuflow_element_set_chain(self, gpuflow_chain_ref(chain));
-    if (is_stolen) return array;
-  } else if (array) {
+  if (is_stolen) return array;
+  if (array && starts_chain) {
     array = gpuflow_array_to_chain(array, self->chain, error);
-  } else {
+  } else if (!array) {
     /* Something upstream has written to the buffer, or has made its own. */
     if (!self->chain) gst_gpuflow_element_set_chain(self, find_chain(self, error));
     if (!self->chain) return NULL;
@@ -120,47 +85,58 @@ static GstFlowReturn push(GstGpuflowElement *self, GstBuffer *buffer, GpuflowJob
 static GstFlowReturn fail(GstGpuflowElement *self, GstBuffer *buffer, const GError *error) {
   gst_clear_buffer(&buffer);
   /* What came before is still good, and an application stops at the error. */
-  if (!drain_segment(self)) return GST_FLOW_FLUSHING;
+  if (!gst_gpuflow_segment_drain(self)) return GST_FLOW_FLUSHING;
   gst_gpuflow_post_error(GST_ELEMENT(self), error);
   return GST_FLOW_ERROR;
 }
 
-/* It looks before it takes the pad's lock. A flag that it just misses is seen with the next buffer. */
-__attribute__((no_sanitize("thread"))) static gboolean needs_reconfigure(GstPad *pad) {
-  return GST_PAD_NEEDS_RECONFIGURE(pad) && gst_pad_check_reconfigure(pad);
+/* Takes the reference to `array`. */
+static GpuflowArray *record(GstGpuflowElement *self, GstBuffer *buffer, GpuflowArray *array, GError **error) {
+  GpuflowChain *chain = gpuflow_array_get_chain(array);
+  if (chain != self->chain) gst_gpuflow_element_set_chain(self, gpuflow_chain_ref(chain));
+  if (gst_gpuflow_element_class(self)->process) array = gst_gpuflow_element_class(self)->process(self, buffer, array, error);
+  return array && self->ends_segment ? gpuflow_array_to_keep(array, error) : array;
 }
 
-static GstFlowReturn chain(GstPad *pad, GstObject *parent, GstBuffer *buffer) {
-  GstGpuflowElement *self = (GstGpuflowElement *)parent;
-  const GstGpuflowElementClass *klass = class_of(self);
-  if (!self->is_negotiated) {
-    gst_buffer_unref(buffer);
-    return GST_FLOW_NOT_NEGOTIATED;
-  }
-  if (needs_reconfigure(self->src)) {
-    gst_gpuflow_delivery_drain(self->delivery);
-    self->ends_segment = is_last_in_segment(self);
-  }
+/* Records the steps from `self` to `last`, and pushes from that. Takes the buffer and the array. */
+static GstFlowReturn run(GstGpuflowElement *self, GstGpuflowElement *last, GstBuffer *buffer, GpuflowArray *array) {
+  const GpuflowJob *earlier_job = gpuflow_array_get_job(array);
   g_autoptr(GError) error = NULL;
-  if (klass->receive && !klass->receive(self, buffer, &error)) return fail(self, buffer, error);
-  if (gst_buffer_get_size(buffer) == 0) return push(self, buffer, NULL);
-  if (self->ends_segment && GST_BUFFER_DURATION_IS_VALID(buffer)) self->duration = GST_BUFFER_DURATION(buffer);
-
-  GpuflowArray *array = take_array(self, &buffer, &error);
-  const GpuflowJob *earlier_job = array ? gpuflow_array_get_job(array) : NULL;
-  if (array && klass->process) array = klass->process(self, array, &error);
-  if (array && self->ends_segment) array = gpuflow_array_to_keep(array, &error);
+  while ((array = record(self, buffer, array, &error)) && self != last) self = self->next;
   if (!array) return fail(self, buffer, error);
-  gst_gpuflow_buffer_set_array(buffer, array, klass->gives_host_memory);
+  gst_gpuflow_buffer_set_array(buffer, array, gst_gpuflow_element_class(self)->gives_host_memory);
   gst_gpuflow_buffer_describe(buffer, &self->info, gpuflow_array_get_layout(array));
+  if (self->ends_segment && GST_BUFFER_DURATION_IS_VALID(buffer) && GST_BUFFER_DURATION(buffer) != self->duration)
+    self->duration = GST_BUFFER_DURATION(buffer);
 
   GpuflowJob *job = gpuflow_array_get_job(array);
-  if (!job || (job == earlier_job && !self->ends_segment)) return push(self, buffer, job);
+  if (!job || job == earlier_job || self->ends_segment) return push(self, buffer, job);
   /* The buffer may be dropped or kept on its way, and a step with state must see it all the same. */
   g_autoptr(GpuflowJob) held = gpuflow_job_ref(job);
   GstFlowReturn flow = push(self, buffer, job);
   if (gpuflow_job_is_submitted(job) || gpuflow_job_wait(job, &error) || flow != GST_FLOW_OK) return flow;
   return fail(self, NULL, error);
+}
+
+static GstFlowReturn chain(GstPad *pad, GstObject *parent, GstBuffer *buffer) {
+  GstGpuflowElement *self = (GstGpuflowElement *)parent;
+  if (!self->is_negotiated) {
+    gst_buffer_unref(buffer);
+    return GST_FLOW_NOT_NEGOTIATED;
+  }
+  gst_gpuflow_segment_update(self);
+  g_autoptr(GError) error = NULL;
+  if (gst_gpuflow_element_class(self)->receive && !gst_gpuflow_element_class(self)->receive(self, &error)) return fail(self, buffer, error);
+  if (gst_buffer_get_size(buffer) == 0) return push(self, buffer, NULL);
+  GpuflowArray *array = take_array(self, &buffer, &error);
+  if (!array) return fail(self, buffer, error);
+
+  /* With steps recorded already, an element upstream has tried this and found something in the way. */
+  GpuflowJob *job = gpuflow_array_get_job(array);
+  GstGpuflowElement *last = !job || gpuflow_job_is_submitted(job) ? gst_gpuflow_segment_enter(self) : self;
+  GstFlowReturn flow = run(self, last, buffer, array);
+  gst_gpuflow_segment_leave(self, last);
+  return flow;
 }
 
 /* ---- Caps ---- */
@@ -173,7 +149,7 @@ static GstCaps *opposite_caps(GstGpuflowElement *self, GstPad *pad, GstCaps *cap
   g_autoptr(GstCaps) opposite = gst_caps_new_empty();
   for (guint i = 0; i < gst_caps_get_size(possible); i++)
     gst_gpuflow_caps_append_opposite(opposite, gst_caps_get_structure(possible, i), GST_PAD_DIRECTION(pad),
-                                     class_of(self)->result);
+                                     gst_gpuflow_element_class(self)->result);
   return gst_caps_intersect_full(opposite, theirs, GST_CAPS_INTERSECT_FIRST);
 }
 
@@ -190,7 +166,7 @@ static gboolean query_caps(GstGpuflowElement *self, GstPad *pad, GstQuery *query
 }
 
 static gboolean set_caps(GstGpuflowElement *self, GstEvent *event) {
-  const GstGpuflowElementClass *klass = class_of(self);
+  const GstGpuflowElementClass *klass = gst_gpuflow_element_class(self);
   GstCaps *caps;
   gst_event_parse_caps(event, &caps);
   g_autoptr(GError) error = NULL;
@@ -216,7 +192,7 @@ static gboolean sink_event(GstPad *pad, GstObject *parent, GstEvent *event) {
   }
   case GST_EVENT_SEGMENT: gst_event_copy_segment(event, &self->segment); break;
   case GST_EVENT_FLUSH_STOP:
-    if (class_of(self)->restart) class_of(self)->restart(self);
+    if (gst_gpuflow_element_class(self)->restart) gst_gpuflow_element_class(self)->restart(self);
     break;
   default: break;
   }
@@ -228,7 +204,7 @@ static gboolean sink_query(GstPad *pad, GstObject *parent, GstQuery *query) {
   if (GST_QUERY_TYPE(query) == GST_QUERY_CAPS) return query_caps(self, pad, query);
   /* Results are packed and come from the engine's memory, so downstream has no say in allocation. */
   if (GST_QUERY_TYPE(query) == GST_QUERY_ALLOCATION)
-    return !class_of(self)->propose_allocation || class_of(self)->propose_allocation(self, query);
+    return !gst_gpuflow_element_class(self)->propose_allocation || gst_gpuflow_element_class(self)->propose_allocation(self, query);
   if (GST_QUERY_IS_SERIALIZED(query) && !gst_gpuflow_delivery_drain(self->delivery)) return FALSE;
   return gst_pad_query_default(pad, parent, query);
 }
@@ -240,7 +216,7 @@ static gboolean src_query(GstPad *pad, GstObject *parent, GstQuery *query) {
   if (!gst_pad_query_default(pad, parent, query)) return FALSE;
   GstClockTime duration = self->duration, least, most;
   gboolean is_live;
-  if (GST_QUERY_TYPE(query) == GST_QUERY_LATENCY && is_last_in_segment(self) && GST_CLOCK_TIME_IS_VALID(duration)) {
+  if (GST_QUERY_TYPE(query) == GST_QUERY_LATENCY && gst_gpuflow_segment_ends_at(self) && GST_CLOCK_TIME_IS_VALID(duration)) {
     gst_query_parse_latency(query, &is_live, &least, &most);
     if (GST_CLOCK_TIME_IS_VALID(most))
       gst_query_set_latency(query, is_live, least, most + GST_GPUFLOW_MIN_IN_FLIGHT * duration);
@@ -265,8 +241,9 @@ static GstStateChangeReturn change_state(GstElement *element, GstStateChange cha
     gst_gpuflow_delivery_reset(self->delivery);
     gst_segment_init(&self->segment, GST_FORMAT_UNDEFINED);
     self->is_negotiated = FALSE;
-    if (class_of(self)->restart) class_of(self)->restart(self);
-    if (!class_of(self)->starts_chain) gst_gpuflow_element_set_chain(self, NULL);
+    gst_clear_object(&self->next);
+    if (gst_gpuflow_element_class(self)->restart) gst_gpuflow_element_class(self)->restart(self);
+    if (!gst_gpuflow_element_class(self)->starts_chain) gst_gpuflow_element_set_chain(self, NULL);
   }
   return result;
 }

@@ -4,7 +4,7 @@
 #include "caps.h"
 #include "delivery.h"
 
-typedef struct {
+typedef struct GstGpuflowElement {
   GstElement parent;
   GstPad *sink, *src;
   GstGpuflowDelivery *delivery;
@@ -13,6 +13,7 @@ typedef struct {
   GpuflowChain *chain; /* of the last array */
   GstGpuflowInfo info;
   gboolean is_negotiated, ends_segment;
+  struct GstGpuflowElement *next; /* a reference, or NULL: see segment.h */
   GstSegment segment;
   GWeakRef pool; /* the last that a buffer came from */
   gboolean pool_is_bounded;
@@ -28,13 +29,17 @@ typedef struct {
 
   /* Each may be NULL. */
   gboolean (*prepare)(GstGpuflowElement *self, const GpuflowLayout *layout, GError **error); /* for new caps */
-  gboolean (*receive)(GstGpuflowElement *self, GstBuffer *buffer, GError **error); /* before all else, even if empty */
-  GpuflowArray *(*process)(GstGpuflowElement *self, GpuflowArray *array, GError **error); /* takes the reference */
+  gboolean (*receive)(GstGpuflowElement *self, GError **error); /* at the start of a chain, for each buffer */
+  GpuflowArray *(*process)(GstGpuflowElement *self, GstBuffer *buffer, GpuflowArray *array, GError **error); /* takes the reference */
   void (*restart)(GstGpuflowElement *self);                                               /* after a flush or a stop */
   gboolean (*propose_allocation)(GstGpuflowElement *self, GstQuery *query);
 } GstGpuflowElementClass;
 
 GType gst_gpuflow_element_get_type(void);
+
+static inline const GstGpuflowElementClass *gst_gpuflow_element_class(const GstGpuflowElement *self) {
+  return (const GstGpuflowElementClass *)G_OBJECT_GET_CLASS(self);
+}
 
 /* Adds the pad templates and the metadata. The fields above must be set. */
 void gst_gpuflow_element_class_describe(GstGpuflowElementClass *klass, const char *name, const char *description);

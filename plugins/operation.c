@@ -18,14 +18,11 @@ static gboolean prepare(GstGpuflowElement *self, const GpuflowLayout *layout, GE
   return gpuflow_step_prepare(((Element *)self)->step, layout, &output, error);
 }
 
-static gboolean receive(GstGpuflowElement *self, GstBuffer *buffer, GError **error) {
-  if (!g_atomic_pointer_get(&GST_OBJECT(self)->control_bindings) || self->segment.format != GST_FORMAT_TIME) return TRUE;
-  GstClockTime time = gst_segment_to_stream_time(&self->segment, GST_FORMAT_TIME, GST_BUFFER_PTS(buffer));
-  if (GST_CLOCK_TIME_IS_VALID(time)) gst_object_sync_values(GST_OBJECT(self), time);
-  return TRUE;
-}
-
-static GpuflowArray *process(GstGpuflowElement *self, GpuflowArray *array, GError **error) {
+static GpuflowArray *process(GstGpuflowElement *self, GstBuffer *buffer, GpuflowArray *array, GError **error) {
+  if (g_atomic_pointer_get(&GST_OBJECT_CAST(self)->control_bindings) && self->segment.format == GST_FORMAT_TIME) {
+    GstClockTime time = gst_segment_to_stream_time(&self->segment, GST_FORMAT_TIME, GST_BUFFER_PTS(buffer));
+    if (GST_CLOCK_TIME_IS_VALID(time)) gst_object_sync_values(GST_OBJECT_CAST(self), time);
+  }
   return gpuflow_step_record(((Element *)self)->step, array, error);
 }
 
@@ -88,7 +85,6 @@ static void init_class(gpointer g_class, gpointer data) {
   object->finalize = finalize;
   klass->result = operation->result;
   klass->prepare = prepare;
-  klass->receive = receive;
   klass->process = process;
   klass->restart = restart;
   g_autofree char *name = g_strdup_printf("gpuflow %s", operation->name);

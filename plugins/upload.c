@@ -46,7 +46,7 @@ static gboolean update_chain(GstGpuUpload *self, GError **error) {
   return TRUE;
 }
 
-static gboolean receive(GstGpuflowElement *element, GstBuffer *buffer, GError **error) {
+static gboolean receive(GstGpuflowElement *element, GError **error) {
   GstGpuUpload *self = (GstGpuUpload *)element;
   if (!update_chain(self, error)) return FALSE;
   self->n_buffers++;

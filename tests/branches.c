@@ -129,6 +129,35 @@ static void test_segments(void) {
   }
 }
 
+/* Takes the middle step out and puts it back, as an application does: from an idle probe, while buffers flow. */
+static GstPadProbeReturn toggle_middle(GstPad *pad, GstPadProbeInfo *info, gpointer data) {
+  Rig *rig = data;
+  GstPad *in = rig_pad(rig, "middle", "sink"), *out = rig_pad(rig, "middle", "src"), *last = rig_pad(rig, "last", "sink");
+  if (gst_pad_is_linked(in)) {
+    g_assert_true(gst_pad_unlink(pad, in) && gst_pad_unlink(out, last) && gst_pad_link(pad, last) == GST_PAD_LINK_OK);
+  } else {
+    g_assert_true(gst_pad_unlink(pad, last) && gst_pad_link(out, last) == GST_PAD_LINK_OK &&
+                  gst_pad_link(pad, in) == GST_PAD_LINK_OK);
+  }
+  return GST_PAD_PROBE_REMOVE;
+}
+
+static void test_relinking(void) {
+  g_autoptr(Rig) rig = rig_new(
+      "audiotestsrc wave=silence samplesperbuffer=1 ! audio/x-raw,format=S8,rate=1000,channels=1 ! gpuupload ! gpuadd value=1 "
+      "name=first ! gpuadd value=2 name=middle ! gpuadd value=4 name=last ! gpudownload ! SINK name=sink max-buffers=50");
+  guint64 count = 0;
+  for (guint round = 0; round < 100; round++) {
+    for (guint8 sample = 0; sample != (round % 2 ? 5 : 7); count++) {
+      g_autoptr(GstSample) pulled = rig_pull(rig, "sink");
+      gst_buffer_extract(gst_sample_get_buffer(pulled), 0, &sample, 1);
+      g_assert_true(sample == 5 || sample == 7);
+      g_assert_cmpuint(GST_BUFFER_PTS(gst_sample_get_buffer(pulled)), ==, count * GST_MSECOND);
+    }
+    gst_pad_add_probe(rig_pad(rig, "first", "src"), GST_PAD_PROBE_TYPE_IDLE, toggle_middle, rig, NULL);
+  }
+}
+
 int main(int argc, char **argv) {
   rig_init(&argc, &argv);
   g_test_add_func("/branches/tee", test_tee);
@@ -137,5 +166,6 @@ int main(int argc, char **argv) {
   g_test_add_func("/branches/writing-in-between", test_writing_in_between);
   g_test_add_func("/branches/state-sees-dropped-buffers", test_state_sees_dropped_buffers);
   g_test_add_func("/branches/segments", test_segments);
+  g_test_add_func("/branches/relinking", test_relinking);
   return g_test_run();
 }

@@ -1,0 +1,74 @@
+#include "segment.h"
+
+/* The pad that a buffer leaves by on the same thread and untouched, having come in by `pad`; or NULL. */
+static GstPad *pass_through(GstPad *pad) {
+  if (GST_IS_PROXY_PAD(pad)) return (GstPad *)gst_proxy_pad_get_internal(GST_PROXY_PAD(pad));
+  g_autoptr(GstElement) element = gst_pad_get_parent_element(pad);
+  GstElementFactory *factory = element ? gst_element_get_factory(element) : NULL;
+  return factory && g_str_equal(GST_OBJECT_NAME(factory), "capsfilter") ? gst_element_get_static_pad(element, "src")
+                                                                        : NULL;
+}
+
+/* A reference to the element that `src` feeds, if that is in the same segment. */
+static GstGpuflowElement *find_next(GstPad *src) {
+  g_autoptr(GstPad) peer = gst_pad_get_peer(src);
+  g_autoptr(GstPad) beyond = peer ? pass_through(peer) : NULL;
+  if (beyond) return find_next(beyond);
+  g_autoptr(GstElement) element = peer ? gst_pad_get_parent_element(peer) : NULL;
+  if (!element || !G_TYPE_CHECK_INSTANCE_TYPE(element, gst_gpuflow_element_get_type())) return NULL;
+  GstGpuflowElement *next = (GstGpuflowElement *)element;
+  return peer == next->sink && !gst_gpuflow_element_class(next)->starts_chain ? gst_object_ref(next) : NULL;
+}
+
+gboolean gst_gpuflow_segment_ends_at(GstGpuflowElement *self) {
+  g_autoptr(GstObject) next = (GstObject *)find_next(self->src);
+  return !next;
+}
+
+/* These two look at pads without their locks. What they just miss counts as having come after this buffer. */
+
+__attribute__((no_sanitize("thread"))) static gboolean is_marked(GstPad *src) { return GST_PAD_NEEDS_RECONFIGURE(src); }
+
+__attribute__((no_sanitize("thread"))) static gboolean is_clear(const GstPad *src, const GstGpuflowElement *next) {
+  const guint busy = GST_PAD_FLAG_FLUSHING | GST_PAD_FLAG_EOS | GST_PAD_FLAG_PENDING_EVENTS;
+  const GstPad *sink = next->sink;
+  return src->peer == sink && !((src->object.flags | sink->object.flags) & busy) && !src->num_probes &&
+         !sink->num_probes && next->is_negotiated && !is_marked(next->src);
+}
+
+void gst_gpuflow_segment_update(GstGpuflowElement *self) {
+  if (!is_marked(self->src) || !gst_pad_check_reconfigure(self->src)) return;
+  gst_gpuflow_delivery_drain(self->delivery);
+  gst_clear_object(&self->next);
+  self->next = find_next(self->src);
+  self->ends_segment = !self->next;
+  GList *tracers = gst_tracing_get_active_tracers();
+  if (tracers) gst_clear_object(&self->next);
+  g_list_free_full(tracers, gst_object_unref);
+}
+
+gboolean gst_gpuflow_segment_drain(GstGpuflowElement *self) {
+  g_autoptr(GstObject) next = (GstObject *)find_next(self->src);
+  return gst_gpuflow_delivery_drain(self->delivery) && (!next || gst_gpuflow_segment_drain((GstGpuflowElement *)next));
+}
+
+/* It is all of the segment or none. A buffer that stopped halfway could meet a pad that an application has unlinked,
+ * having been told by an idle probe that nothing was on its way. */
+GstGpuflowElement *gst_gpuflow_segment_enter(GstGpuflowElement *self) {
+  GstGpuflowElement *last = self;
+  for (gboolean clear = TRUE; clear && last->next;) {
+    GstPad *src = last->src;
+    last = last->next;
+    GST_PAD_STREAM_LOCK(last->sink);
+    clear = is_clear(src, last);
+    if (clear && last->ends_segment) return last;
+  }
+  gst_gpuflow_segment_leave(self, last);
+  return self;
+}
+
+void gst_gpuflow_segment_leave(GstGpuflowElement *self, GstGpuflowElement *last) {
+  if (self == last) return;
+  gst_gpuflow_segment_leave(self->next, last);
+  GST_PAD_STREAM_UNLOCK(self->next->sink);
+}
