@@ -30,9 +30,9 @@ gboolean gst_gpuflow_segment_ends_at(GstGpuflowElement *self) {
 __attribute__((no_sanitize("thread"))) static gboolean is_marked(GstPad *src) { return GST_PAD_NEEDS_RECONFIGURE(src); }
 
 __attribute__((no_sanitize("thread"))) static gboolean is_clear(const GstPad *src, const GstGpuflowElement *next) {
-  const guint busy = GST_PAD_FLAG_FLUSHING | GST_PAD_FLAG_EOS | GST_PAD_FLAG_PENDING_EVENTS;
+  const guint closed = GST_PAD_FLAG_FLUSHING | GST_PAD_FLAG_EOS;
   const GstPad *sink = next->sink;
-  return src->peer == sink && !((src->object.flags | sink->object.flags) & busy) && !src->num_probes &&
+  return src->peer == sink && !((src->object.flags | sink->object.flags) & closed) && !GST_PAD_HAS_PENDING_EVENTS(src) && !src->num_probes &&
          !sink->num_probes && next->is_negotiated && !is_marked(next->src);
 }
 
