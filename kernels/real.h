@@ -14,9 +14,9 @@
  *   k      constants, the same at every place
  *   state  for a formula that has one, this place's own sample, to read and write
  *   age    how many buffers the state has seen. At 0 it holds nothing yet. It stops at 2^24. */
-#define GPUFLOW_FORMULA(name)                                                                           \
-  GPUFLOW_INLINE real GPUFLOW_TYPED(name)(const real *x GPUFLOW_MAY_BE_UNUSED,                          \
-                                          const real *k GPUFLOW_MAY_BE_UNUSED,                          \
+#define GPUFLOW_FORMULA(name)                                                  \
+  GPUFLOW_INLINE real GPUFLOW_TYPED(name)(const real *x GPUFLOW_MAY_BE_UNUSED, \
+                                          const real *k GPUFLOW_MAY_BE_UNUSED, \
                                           real *state GPUFLOW_MAY_BE_UNUSED, real age GPUFLOW_MAY_BE_UNUSED)
 
 #ifdef __CUDACC__

@@ -4,28 +4,36 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define VIDEO_FORMATS                                                                                        \
-  "I420, YV12, NV12, NV21, Y42B, Y444, YUY2, UYVY, P010_10LE, RGBA64_LE, RGBA, BGRA, ARGB, ABGR, RGBx, BGRx, " \
+#define VIDEO_FORMATS                                                                                    \
+  "I420, YV12, NV12, NV21, Y42B, Y444, YUY2, UYVY, P010_10LE, RGBA64_LE, RGBA, BGRA, ARGB, ABGR, RGBx, " \
+  "BGRx, "                                                                                               \
   "xRGB, xBGR, RGB, BGR, RGBP, GRAY16_LE, GRAY16_BE, GRAY8"
 #define BAYER_FORMATS(depth) "rggb" depth ", bggr" depth ", grbg" depth ", gbrg" depth
 #define PICTURE "width=(int)[1, max], height=(int)[1, max], framerate=(fraction)[0/1, max]"
 
 /* Sizes are left open, so that one past a limit gets an error that names it, and not a bare refusal. */
 static const char all_caps[] =
-    "video/x-raw, format={" VIDEO_FORMATS "}, " PICTURE ";"
-    "video/x-bayer, format={" BAYER_FORMATS("") ", " BAYER_FORMATS("10le") ", " BAYER_FORMATS("12le") ", "
-        BAYER_FORMATS("14le") ", " BAYER_FORMATS("16le") "}, " PICTURE ";"
-    "audio/x-raw, format={F32LE, F64LE, S32LE, U32LE, S24LE, S16LE, U16LE, S8, U8}, "
-        "layout={interleaved, non-interleaved}, rate=(int)[1, max], channels=(int)[1, max];"
-    "other/tensors, format=static, num_tensors=1";
+    "video/x-raw, format={" VIDEO_FORMATS "}, " PICTURE
+    ";"
+    "video/x-bayer, format={" BAYER_FORMATS("") ", " BAYER_FORMATS("10le") ", " BAYER_FORMATS(
+        "12le") ", " BAYER_FORMATS("14le") ", " BAYER_FORMATS("16le") "}, " PICTURE
+                                                                      ";"
+                                                                      "audio/x-raw, format={F32LE, F64LE, "
+                                                                      "S32LE, U32LE, S24LE, S16LE, U16LE, "
+                                                                      "S8, U8}, "
+                                                                      "layout={interleaved, "
+                                                                      "non-interleaved}, rate=(int)[1, max], "
+                                                                      "channels=(int)[1, max];"
+                                                                      "other/tensors, format=static, "
+                                                                      "num_tensors=1";
 
 static const struct {
   const char *audio, *tensor;
   GpuflowType type;
 } types[] = {
-    {"U8", "uint8", GPUFLOW_U8},      {"S8", "int8", GPUFLOW_S8},         {"U16LE", "uint16", GPUFLOW_U16},
-    {"S16LE", "int16", GPUFLOW_S16},  {"S24LE", NULL, GPUFLOW_S24},       {"U32LE", "uint32", GPUFLOW_U32},
-    {"S32LE", "int32", GPUFLOW_S32},  {"F32LE", "float32", GPUFLOW_F32},  {"F64LE", "float64", GPUFLOW_F64},
+    {"U8", "uint8", GPUFLOW_U8},     {"S8", "int8", GPUFLOW_S8},        {"U16LE", "uint16", GPUFLOW_U16},
+    {"S16LE", "int16", GPUFLOW_S16}, {"S24LE", NULL, GPUFLOW_S24},      {"U32LE", "uint32", GPUFLOW_U32},
+    {"S32LE", "int32", GPUFLOW_S32}, {"F32LE", "float32", GPUFLOW_F32}, {"F64LE", "float64", GPUFLOW_F64},
 };
 
 GstCaps *gst_gpuflow_caps_new(gboolean on_host, gboolean on_device) {
@@ -58,8 +66,8 @@ static guint get_count(const GstStructure *structure, const char *field) {
 }
 
 static GpuflowLayout picture_layout(const GstStructure *structure, GpuflowType type, guint channels) {
-  GpuflowLayout layout =
-      gpuflow_layout_image(type, get_count(structure, "width"), get_count(structure, "height"), channels, FALSE);
+  GpuflowLayout layout = gpuflow_layout_image(type, get_count(structure, "width"),
+                                              get_count(structure, "height"), channels, FALSE);
   layout.format.padded = TRUE;
   return layout;
 }
@@ -72,8 +80,12 @@ static void describe_components(GpuflowFormat *format, const GstVideoFormatInfo 
                                                             : GPUFLOW_ROLE_CHROMA;
     /* GStreamer 1.22 puts P010's V one byte after its U, where it means one sample. */
     guint offset = GST_ROUND_UP_N(video->poffset[i], gpuflow_type_size(format->type));
-    format->components[i] = (GpuflowComponent){i == 3 ? GPUFLOW_ROLE_ALPHA : role, video->plane[i], offset,
-                                               video->pixel_stride[i],             video->w_sub[i], video->h_sub[i]};
+    format->components[i] = (GpuflowComponent){i == 3 ? GPUFLOW_ROLE_ALPHA : role,
+                                               video->plane[i],
+                                               offset,
+                                               video->pixel_stride[i],
+                                               video->w_sub[i],
+                                               video->h_sub[i]};
     spare_offset -= video->poffset[i];
   }
   format->n_components = video->n_components;
@@ -123,14 +135,16 @@ static gboolean is_planar_audio(const GstStructure *structure) {
 static gboolean audio_layout(GpuflowLayout *layout, const GstStructure *structure, GError **error) {
   for (guint i = 0; i < G_N_ELEMENTS(types); i++) {
     if (g_strcmp0(gst_structure_get_string(structure, "format"), types[i].audio) != 0) continue;
-    *layout = gpuflow_layout_signal(types[i].type, 1, get_count(structure, "channels"), is_planar_audio(structure));
+    *layout =
+        gpuflow_layout_signal(types[i].type, 1, get_count(structure, "channels"), is_planar_audio(structure));
     layout->rate = get_count(structure, "rate");
     return TRUE;
   }
   return refuse(error, structure, "Audio needs a format");
 }
 
-/* Returns how many there are without the trailing ones, or 0 if they are not one to three positive numbers. */
+/* Returns how many there are without the trailing ones, or 0 if they are not one to three positive numbers.
+ */
 static guint parse_dimensions(const GstStructure *structure, guint32 dimensions[3]) {
   const char *text = gst_structure_get_string(structure, "dimensions");
   dimensions[0] = get_count(structure, "dimensions");
@@ -139,7 +153,8 @@ static guint parse_dimensions(const GstStructure *structure, guint32 dimensions[
   guint rank = 0;
   for (guint i = 0; parts[i]; i++) {
     guint64 size;
-    if (!g_ascii_string_to_unsigned(g_strstrip(parts[i]), 10, 1, G_MAXUINT32, &size, NULL) || (size > 1 && i >= 3))
+    if (!g_ascii_string_to_unsigned(g_strstrip(parts[i]), 10, 1, G_MAXUINT32, &size, NULL) ||
+        (size > 1 && i >= 3))
       return 0;
     if (i < 3) dimensions[i] = size;
     if (size > 1 || i == 0) rank = i + 1;
@@ -164,12 +179,14 @@ static gboolean tensor_layout(GpuflowLayout *layout, const GstStructure *structu
     return TRUE;
   case 2: *layout = gpuflow_layout_image(types[i].type, size[0], size[1], 1, FALSE); return TRUE;
   case 3:
-    *layout = size[0] <= GPUFLOW_MAX_COMPONENTS ? gpuflow_layout_image(types[i].type, size[1], size[2], size[0], FALSE)
-                                                : gpuflow_layout_image(types[i].type, size[0], size[1], size[2], TRUE);
+    *layout = size[0] <= GPUFLOW_MAX_COMPONENTS
+                  ? gpuflow_layout_image(types[i].type, size[1], size[2], size[0], FALSE)
+                  : gpuflow_layout_image(types[i].type, size[0], size[1], size[2], TRUE);
     return TRUE;
   default:
-    return refuse(error, structure,
-                  "A tensor's dimensions must be one to three positive numbers, as in dimensions=(string)3:640:480");
+    return refuse(
+        error, structure,
+        "A tensor's dimensions must be one to three positive numbers, as in dimensions=(string)3:640:480");
   }
 }
 
@@ -182,7 +199,8 @@ gboolean gst_gpuflow_check_size(gsize size, GError **error) {
 
 gboolean gst_gpuflow_info_from_caps(GstGpuflowInfo *info, const GstCaps *caps, GError **error) {
   const GstStructure *structure = gst_caps_get_structure(caps, 0);
-  *info = (GstGpuflowInfo){.is_audio = gst_structure_has_name(structure, "audio/x-raw"), .duration = GST_CLOCK_TIME_NONE};
+  *info = (GstGpuflowInfo){.is_audio = gst_structure_has_name(structure, "audio/x-raw"),
+                           .duration = GST_CLOCK_TIME_NONE};
   gboolean (*parse)(GpuflowLayout *, const GstStructure *, GError **) =
       info->is_audio                                       ? audio_layout
       : gst_structure_has_name(structure, "video/x-raw")   ? video_layout
@@ -193,7 +211,8 @@ gboolean gst_gpuflow_info_from_caps(GstGpuflowInfo *info, const GstCaps *caps, G
   gpuflow_layout_measure(&info->layout, &geometry);
   info->size = geometry.size;
   info->is_planar_audio = info->is_audio && is_planar_audio(structure);
-  if (info->is_audio) info->audio_format = gst_audio_format_from_string(gst_structure_get_string(structure, "format"));
+  if (info->is_audio)
+    info->audio_format = gst_audio_format_from_string(gst_structure_get_string(structure, "format"));
   gint frames, seconds;
   if (gst_structure_get_fraction(structure, "framerate", &frames, &seconds) && frames > 0)
     info->duration = gst_util_uint64_scale_int(GST_SECOND, seconds, frames);
@@ -216,16 +235,20 @@ static GstStructure *same_picture(const GstStructure *structure, const char *nam
 static void append_masks(GstCaps *caps, const GstStructure *structure) {
   GpuflowLayout layout;
   gboolean is_tensor = gst_structure_has_name(structure, "other/tensors");
-  gboolean is_known = is_tensor && tensor_layout(&layout, structure, NULL) && gpuflow_layout_check(&layout, NULL);
-  if (is_tensor && (!is_known || layout.format.kind == GPUFLOW_SIGNAL)) append(caps, gst_structure_copy(structure));
+  gboolean is_known =
+      is_tensor && tensor_layout(&layout, structure, NULL) && gpuflow_layout_check(&layout, NULL);
+  if (is_tensor && (!is_known || layout.format.kind == GPUFLOW_SIGNAL))
+    append(caps, gst_structure_copy(structure));
   if (is_known && layout.format.kind == GPUFLOW_SIGNAL) return;
 
   GstStructure *mask = same_picture(structure, "video/x-raw");
   gst_structure_set(mask, "format", G_TYPE_STRING, "GRAY8", NULL);
   if (is_known) {
     layout = gpuflow_layout_mask(&layout);
-    gst_structure_set(mask, "width", G_TYPE_INT, (gint)layout.width, "height", G_TYPE_INT, (gint)layout.height, NULL);
-    if (!gst_structure_has_field(mask, "framerate")) gst_structure_set(mask, "framerate", GST_TYPE_FRACTION, 0, 1, NULL);
+    gst_structure_set(mask, "width", G_TYPE_INT, (gint)layout.width, "height", G_TYPE_INT,
+                      (gint)layout.height, NULL);
+    if (!gst_structure_has_field(mask, "framerate"))
+      gst_structure_set(mask, "framerate", GST_TYPE_FRACTION, 0, 1, NULL);
   }
   append(caps, mask);
 }

@@ -26,7 +26,7 @@ gboolean gst_gpuflow_info_from_caps(GstGpuflowInfo *info, const GstCaps *caps, G
 
 gboolean gst_gpuflow_check_size(gsize size, GError **error);
 
-/* Appends what `structure`, on a pad of `direction`, allows on the other pad of an element that gives `result`. The
- * new structures take any memory. */
+/* Appends what `structure`, on a pad of `direction`, allows on the other pad of an element that gives
+ * `result`. The new structures take any memory. */
 void gst_gpuflow_caps_append_opposite(GstCaps *caps, const GstStructure *structure, GstPadDirection direction,
                                       GpuflowResult result);

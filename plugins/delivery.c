@@ -1,10 +1,11 @@
 /* Who pushes a buffer depends on the pace of the stream.
- *  - If nothing is ahead of it and the source is in no hurry, the stream's thread waits for it and pushes it, which is
- *    quickest.
- *  - Otherwise it joins a queue, so that a backlog can form, to be batched, and so that uploads, kernels and downloads
- *    overlap. A thread of the pad's own pushes from that.
- *  - In a rush of small buffers, waking that thread would cost more than the work. The stream's thread then pushes what
- *    is finished as it goes, and the other only looks in now and then, in case the source has stopped. */
+ *  - If nothing is ahead of it and the source is in no hurry, the stream's thread waits for it and pushes it,
+ * which is quickest.
+ *  - Otherwise it joins a queue, so that a backlog can form, to be batched, and so that uploads, kernels and
+ * downloads overlap. A thread of the pad's own pushes from that.
+ *  - In a rush of small buffers, waking that thread would cost more than the work. The stream's thread then
+ * pushes what is finished as it goes, and the other only looks in now and then, in case the source has
+ * stopped. */
 #include "delivery.h"
 
 #include <gst/base/gstqueuearray.h>
@@ -14,11 +15,11 @@
 enum {
   MAX_IN_FLIGHT = 512,
   MAX_BYTES = 96 << 20,
-  /* A queue that waits on a slow sink buys nothing, and delays what a changed property does. It holds no more than
-   * downstream takes in this time. */
+  /* A queue that waits on a slow sink buys nothing, and delays what a changed property does. It holds no more
+   * than downstream takes in this time. */
   MAX_QUEUE_US = 10000,
-  IDLE_RATIO = 4,      /* a source is in no hurry if it stays away this many times as long as a job takes */
-  RUSH_US = 50,        /* between buffers */
+  IDLE_RATIO = 4, /* a source is in no hurry if it stays away this many times as long as a job takes */
+  RUSH_US = 50,   /* between buffers */
   GROUP_US = 30,
   NAP_US = 250,
   RETRY_INTERVAL = 64, /* how often that time is measured anew, in buffers that found the queue empty */
@@ -74,14 +75,18 @@ void gst_gpuflow_delivery_free(GstGpuflowDelivery *delivery) {
   g_free(delivery);
 }
 
-static guint length(const GstGpuflowDelivery *delivery) { return gst_queue_array_get_length(delivery->items); }
+static guint length(const GstGpuflowDelivery *delivery) {
+  return gst_queue_array_get_length(delivery->items);
+}
 
 /* An unlinked pad may be linked later, so buffers keep coming. */
-static gboolean stops_stream(GstFlowReturn flow) { return flow != GST_FLOW_OK && flow != GST_FLOW_NOT_LINKED; }
+static gboolean stops_stream(GstFlowReturn flow) {
+  return flow != GST_FLOW_OK && flow != GST_FLOW_NOT_LINKED;
+}
 
 /* Takes the buffer. Only one thread at a time is here. */
-static GstFlowReturn deliver(GstGpuflowDelivery *delivery, GstBuffer *buffer, GpuflowJob *job, gboolean is_unwanted,
-                             gint64 *done_at) {
+static GstFlowReturn deliver(GstGpuflowDelivery *delivery, GstBuffer *buffer, GpuflowJob *job,
+                             gboolean is_unwanted, gint64 *done_at) {
   g_autoptr(GError) error = NULL;
   if (job && !gpuflow_job_wait(job, &error) && !delivery->has_failed) {
     delivery->has_failed = TRUE;
@@ -103,7 +108,8 @@ static void push_first(GstGpuflowDelivery *delivery) {
   if (GST_IS_EVENT(item.object)) {
     gst_pad_push_event(delivery->pad, GST_EVENT_CAST(item.object));
   } else {
-    GstFlowReturn result = deliver(delivery, GST_BUFFER_CAST(item.object), item.job, stops_stream(flow), &done_at);
+    GstFlowReturn result =
+        deliver(delivery, GST_BUFFER_CAST(item.object), item.job, stops_stream(flow), &done_at);
     if (!stops_stream(flow)) flow = result;
   }
   g_clear_pointer(&item.job, gpuflow_job_unref);
@@ -147,7 +153,8 @@ static gboolean unlock_and_wake(GstGpuflowDelivery *delivery) {
   g_mutex_unlock(&delivery->lock);
   if (must_wake) g_cond_signal(&delivery->has_items);
   if (!must_start || gst_pad_start_task(delivery->pad, run_pusher, delivery, NULL)) return TRUE;
-  GST_ELEMENT_ERROR(GST_PAD_PARENT(delivery->pad), CORE, THREAD, ("Could not start a thread to push from"), (NULL));
+  GST_ELEMENT_ERROR(GST_PAD_PARENT(delivery->pad), CORE, THREAD, ("Could not start a thread to push from"),
+                    (NULL));
   gst_gpuflow_delivery_interrupt(delivery);
   return FALSE;
 }
@@ -165,10 +172,12 @@ static gboolean wait_for_length(GstGpuflowDelivery *delivery, guint most) {
   return !delivery->is_interrupted;
 }
 
-/* With the lock held. It waits for a good part of a long queue to leave, so as not to be woken for each buffer. */
+/* With the lock held. It waits for a good part of a long queue to leave, so as not to be woken for each
+ * buffer. */
 static gboolean wait_for_room(GstGpuflowDelivery *delivery) {
   for (guint count; (count = length(delivery)) >= GST_GPUFLOW_MIN_IN_FLIGHT;) {
-    if (count < MAX_IN_FLIGHT && delivery->size < MAX_BYTES && count * delivery->push_us < MAX_QUEUE_US) break;
+    if (count < MAX_IN_FLIGHT && delivery->size < MAX_BYTES && count * delivery->push_us < MAX_QUEUE_US)
+      break;
     if (!wait_for_length(delivery, count - 1 - count / 8)) break;
   }
   return !delivery->is_interrupted;
@@ -176,7 +185,8 @@ static gboolean wait_for_room(GstGpuflowDelivery *delivery) {
 
 static gboolean first_is_ready(GstGpuflowDelivery *delivery) {
   const Item *item = gst_queue_array_peek_head_struct(delivery->items);
-  return item && !delivery->is_pushing && !delivery->is_interrupted && (!item->job || gpuflow_job_is_done(item->job));
+  return item && !delivery->is_pushing && !delivery->is_interrupted &&
+         (!item->job || gpuflow_job_is_done(item->job));
 }
 
 static gboolean enqueue(GstGpuflowDelivery *delivery, Item *item) {
@@ -197,11 +207,12 @@ static GstFlowReturn settle(GstGpuflowDelivery *delivery) {
 }
 
 static gboolean is_unhurried(GstGpuflowDelivery *delivery, gint64 now) {
-  return now - delivery->left_at >= IDLE_RATIO * delivery->job_us || ++delivery->since_measured >= RETRY_INTERVAL;
+  return now - delivery->left_at >= IDLE_RATIO * delivery->job_us ||
+         ++delivery->since_measured >= RETRY_INTERVAL;
 }
 
-/* In a rush the engine would otherwise launch a buffer or two at a time, and each launch draws the cache lines that it
- * shares with this thread over to another core. */
+/* In a rush the engine would otherwise launch a buffer or two at a time, and each launch draws the cache
+ * lines that it shares with this thread over to another core. */
 static void submit(GstGpuflowDelivery *delivery, GpuflowJob *job, gint64 now) {
   if (delivery->interval_us < GROUP_US / 2.0 && now - delivery->submitted_at < GROUP_US) {
     gpuflow_job_defer(job);
@@ -213,7 +224,8 @@ static void submit(GstGpuflowDelivery *delivery, GpuflowJob *job, gint64 now) {
 
 GstFlowReturn gst_gpuflow_delivery_push(GstGpuflowDelivery *delivery, GstBuffer *buffer, GpuflowJob *job) {
   gint64 now = g_get_monotonic_time(), done_at;
-  delivery->interval_us += ((double)MIN(now - delivery->arrived_at, 4L * RUSH_US) - delivery->interval_us) / 8;
+  delivery->interval_us +=
+      ((double)MIN(now - delivery->arrived_at, 4L * RUSH_US) - delivery->interval_us) / 8;
   delivery->arrived_at = now;
   gboolean needs_engine = job && !gpuflow_job_is_submitted(job);
   gpuflow_lock(&delivery->lock);
@@ -227,12 +239,14 @@ GstFlowReturn gst_gpuflow_delivery_push(GstGpuflowDelivery *delivery, GstBuffer 
     gst_buffer_unref(buffer);
   } else if (goes_now) {
     flow = deliver(delivery, buffer, job, FALSE, &done_at);
-    /* One slow job, which may have had to compile or to allocate, should not drive the next ones into the queue. */
+    /* One slow job, which may have had to compile or to allocate, should not drive the next ones into the
+     * queue. */
     if (needs_engine) delivery->job_us = MIN(done_at - now + 1, 2 * delivery->job_us + 16);
     delivery->since_measured = 0;
   } else {
     if (job) submit(delivery, job, now);
-    Item item = {GST_MINI_OBJECT(buffer), job ? gpuflow_job_ref(job) : NULL, job ? gpuflow_job_get_size(job) : 0};
+    Item item = {GST_MINI_OBJECT(buffer), job ? gpuflow_job_ref(job) : NULL,
+                 job ? gpuflow_job_get_size(job) : 0};
     item.size = MAX(item.size, gst_buffer_get_size(buffer));
     if (!enqueue(delivery, &item)) flow = GST_FLOW_ERROR;
   }
@@ -254,7 +268,8 @@ void gst_gpuflow_delivery_interrupt(GstGpuflowDelivery *delivery) {
 
 /* A flush takes the stream's position with it, but not its caps or its tags. */
 static void keep_if_sticky(GstGpuflowDelivery *delivery, GstEvent *event) {
-  if (GST_EVENT_IS_STICKY(event) && GST_EVENT_TYPE(event) != GST_EVENT_SEGMENT && GST_EVENT_TYPE(event) != GST_EVENT_EOS)
+  if (GST_EVENT_IS_STICKY(event) && GST_EVENT_TYPE(event) != GST_EVENT_SEGMENT &&
+      GST_EVENT_TYPE(event) != GST_EVENT_EOS)
     gst_pad_store_sticky_event(delivery->pad, event);
 }
 
@@ -281,7 +296,8 @@ void gst_gpuflow_delivery_reset(GstGpuflowDelivery *delivery) {
 static void end_stream(GstGpuflowDelivery *delivery, GstEventType type) {
   gpuflow_lock(&delivery->lock);
   gboolean is_eos = type == GST_EVENT_EOS;
-  GstFlowReturn flow = wait_for_length(delivery, 0) && (is_eos || delivery->flow == GST_FLOW_EOS) ? settle(delivery) : 0;
+  GstFlowReturn flow =
+      wait_for_length(delivery, 0) && (is_eos || delivery->flow == GST_FLOW_EOS) ? settle(delivery) : 0;
   g_mutex_unlock(&delivery->lock);
   /* No buffer is left to carry the news upstream, whose task would have reported it. */
   if (is_eos && (flow == GST_FLOW_NOT_LINKED || flow < GST_FLOW_EOS) && !delivery->has_failed)
@@ -297,14 +313,16 @@ gboolean gst_gpuflow_delivery_push_event(GstGpuflowDelivery *delivery, GstEvent 
     drop_all(delivery);
     return result;
   }
-  if (type == GST_EVENT_EOS || type == GST_EVENT_SEGMENT || type == GST_EVENT_STREAM_START) end_stream(delivery, type);
+  if (type == GST_EVENT_EOS || type == GST_EVENT_SEGMENT || type == GST_EVENT_STREAM_START)
+    end_stream(delivery, type);
   if (!GST_EVENT_IS_SERIALIZED(event)) return gst_pad_push_event(delivery->pad, event);
 
   gpuflow_lock(&delivery->lock);
   gboolean is_open = wait_for_room(delivery), goes_now = length(delivery) == 0;
   unlock_and_wake(delivery);
   if (goes_now) return gst_pad_push_event(delivery->pad, event);
-  if (is_open || GST_EVENT_IS_STICKY(event)) return enqueue(delivery, &(Item){GST_MINI_OBJECT(event), NULL, 0}) && is_open;
+  if (is_open || GST_EVENT_IS_STICKY(event))
+    return enqueue(delivery, &(Item){GST_MINI_OBJECT(event), NULL, 0}) && is_open;
   gst_event_unref(event);
   return FALSE;
 }

@@ -12,7 +12,8 @@ typedef struct GstGpuflowDelivery GstGpuflowDelivery;
 GstGpuflowDelivery *gst_gpuflow_delivery_new(GstPad *pad);
 void gst_gpuflow_delivery_free(GstGpuflowDelivery *delivery);
 
-/* The stream's thread calls these three. They take the buffer and the event, but not the job, which may be NULL. */
+/* The stream's thread calls these three. They take the buffer and the event, but not the job, which may be
+ * NULL. */
 GstFlowReturn gst_gpuflow_delivery_push(GstGpuflowDelivery *delivery, GstBuffer *buffer, GpuflowJob *job);
 gboolean gst_gpuflow_delivery_push_event(GstGpuflowDelivery *delivery, GstEvent *event);
 

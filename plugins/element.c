@@ -43,11 +43,13 @@ static GpuflowChain *find_chain(GstGpuflowElement *self, GError **error) {
 
 static gboolean answer_chain_query(GstGpuflowElement *self, GstQuery *query) {
   const GstStructure *structure = gst_query_get_structure(query);
-  if (GST_QUERY_TYPE(query) != GST_QUERY_CUSTOM || !structure || !gst_structure_has_name(structure, CHAIN_QUERY))
+  if (GST_QUERY_TYPE(query) != GST_QUERY_CUSTOM || !structure ||
+      !gst_structure_has_name(structure, CHAIN_QUERY))
     return FALSE;
   g_autoptr(GMutexLocker) locker = g_mutex_locker_new(GST_OBJECT_GET_LOCK(self));
   if (self->chain)
-    gst_structure_set(gst_query_writable_structure(query), "chain", G_TYPE_POINTER, gpuflow_chain_ref(self->chain), NULL);
+    gst_structure_set(gst_query_writable_structure(query), "chain", G_TYPE_POINTER,
+                      gpuflow_chain_ref(self->chain), NULL);
   return self->chain != NULL;
 }
 
@@ -70,7 +72,8 @@ static GpuflowArray *take_array(GstGpuflowElement *self, GstBuffer **buffer, GEr
     /* Something upstream has written to the buffer, or has made its own. */
     if (!self->chain) gst_gpuflow_element_set_chain(self, find_chain(self, error));
     if (!self->chain) return NULL;
-    array = gst_gpuflow_buffer_wrap(*buffer, &layout, self->chain, is_from_bounded_pool(self, *buffer), error);
+    array =
+        gst_gpuflow_buffer_wrap(*buffer, &layout, self->chain, is_from_bounded_pool(self, *buffer), error);
   }
   GstBuffer *shell = gst_gpuflow_buffer_new_like(*buffer, &layout);
   gst_buffer_unref(*buffer);
@@ -79,7 +82,8 @@ static GpuflowArray *take_array(GstGpuflowElement *self, GstBuffer **buffer, GEr
 }
 
 static GstFlowReturn push(GstGpuflowElement *self, GstBuffer *buffer, GpuflowJob *job) {
-  return self->ends_segment ? gst_gpuflow_delivery_push(self->delivery, buffer, job) : gst_pad_push(self->src, buffer);
+  return self->ends_segment ? gst_gpuflow_delivery_push(self->delivery, buffer, job)
+                            : gst_pad_push(self->src, buffer);
 }
 
 static GstFlowReturn fail(GstGpuflowElement *self, GstBuffer *buffer, const GError *error) {
@@ -94,19 +98,22 @@ static GstFlowReturn fail(GstGpuflowElement *self, GstBuffer *buffer, const GErr
 static GpuflowArray *record(GstGpuflowElement *self, GstBuffer *buffer, GpuflowArray *array, GError **error) {
   GpuflowChain *chain = gpuflow_array_get_chain(array);
   if (chain != self->chain) gst_gpuflow_element_set_chain(self, gpuflow_chain_ref(chain));
-  if (gst_gpuflow_element_class(self)->process) array = gst_gpuflow_element_class(self)->process(self, buffer, array, error);
+  if (gst_gpuflow_element_class(self)->process)
+    array = gst_gpuflow_element_class(self)->process(self, buffer, array, error);
   return array && self->ends_segment ? gpuflow_array_to_keep(array, error) : array;
 }
 
 /* Records the steps from `self` to `last`, and pushes from that. Takes the buffer and the array. */
-static GstFlowReturn run(GstGpuflowElement *self, GstGpuflowElement *last, GstBuffer *buffer, GpuflowArray *array) {
+static GstFlowReturn run(GstGpuflowElement *self, GstGpuflowElement *last, GstBuffer *buffer,
+                         GpuflowArray *array) {
   const GpuflowJob *earlier_job = gpuflow_array_get_job(array);
   g_autoptr(GError) error = NULL;
   while ((array = record(self, buffer, array, &error)) && self != last) self = self->next;
   if (!array) return fail(self, buffer, error);
   gst_gpuflow_buffer_set_array(buffer, array, gst_gpuflow_element_class(self)->gives_host_memory);
   gst_gpuflow_buffer_describe(buffer, &self->info, gpuflow_array_get_layout(array));
-  if (self->ends_segment && GST_BUFFER_DURATION_IS_VALID(buffer) && GST_BUFFER_DURATION(buffer) != self->duration)
+  if (self->ends_segment && GST_BUFFER_DURATION_IS_VALID(buffer) &&
+      GST_BUFFER_DURATION(buffer) != self->duration)
     self->duration = GST_BUFFER_DURATION(buffer);
 
   GpuflowJob *job = gpuflow_array_get_job(array);
@@ -126,7 +133,8 @@ static GstFlowReturn chain(GstPad *pad, GstObject *parent, GstBuffer *buffer) {
   }
   gst_gpuflow_segment_update(self);
   g_autoptr(GError) error = NULL;
-  if (gst_gpuflow_element_class(self)->receive && !gst_gpuflow_element_class(self)->receive(self, &error)) return fail(self, buffer, error);
+  if (gst_gpuflow_element_class(self)->receive && !gst_gpuflow_element_class(self)->receive(self, &error))
+    return fail(self, buffer, error);
   if (gst_buffer_get_size(buffer) == 0) return push(self, buffer, NULL);
   GpuflowArray *array = take_array(self, &buffer, &error);
   if (!array) return fail(self, buffer, error);
@@ -160,7 +168,8 @@ static gboolean query_caps(GstGpuflowElement *self, GstPad *pad, GstQuery *query
   g_autoptr(GstCaps) peer_filter = filter ? opposite_caps(self, pad, filter) : NULL;
   g_autoptr(GstCaps) peer = gst_pad_peer_query_caps(other, peer_filter);
   g_autoptr(GstCaps) caps = opposite_caps(self, other, peer);
-  g_autoptr(GstCaps) result = filter ? gst_caps_intersect_full(filter, caps, GST_CAPS_INTERSECT_FIRST) : gst_caps_ref(caps);
+  g_autoptr(GstCaps) result =
+      filter ? gst_caps_intersect_full(filter, caps, GST_CAPS_INTERSECT_FIRST) : gst_caps_ref(caps);
   gst_query_set_caps_result(query, result);
   return TRUE;
 }
@@ -204,7 +213,8 @@ static gboolean sink_query(GstPad *pad, GstObject *parent, GstQuery *query) {
   if (GST_QUERY_TYPE(query) == GST_QUERY_CAPS) return query_caps(self, pad, query);
   /* Results are packed and come from the engine's memory, so downstream has no say in allocation. */
   if (GST_QUERY_TYPE(query) == GST_QUERY_ALLOCATION)
-    return !gst_gpuflow_element_class(self)->propose_allocation || gst_gpuflow_element_class(self)->propose_allocation(self, query);
+    return !gst_gpuflow_element_class(self)->propose_allocation ||
+           gst_gpuflow_element_class(self)->propose_allocation(self, query);
   if (GST_QUERY_IS_SERIALIZED(query) && !gst_gpuflow_delivery_drain(self->delivery)) return FALSE;
   return gst_pad_query_default(pad, parent, query);
 }
@@ -216,7 +226,8 @@ static gboolean src_query(GstPad *pad, GstObject *parent, GstQuery *query) {
   if (!gst_pad_query_default(pad, parent, query)) return FALSE;
   GstClockTime duration = self->duration, least, most;
   gboolean is_live;
-  if (GST_QUERY_TYPE(query) == GST_QUERY_LATENCY && gst_gpuflow_segment_ends_at(self) && GST_CLOCK_TIME_IS_VALID(duration)) {
+  if (GST_QUERY_TYPE(query) == GST_QUERY_LATENCY && gst_gpuflow_segment_ends_at(self) &&
+      GST_CLOCK_TIME_IS_VALID(duration)) {
     gst_query_parse_latency(query, &is_live, &least, &most);
     if (GST_CLOCK_TIME_IS_VALID(most))
       gst_query_set_latency(query, is_live, least, most + GST_GPUFLOW_MIN_IN_FLIGHT * duration);
@@ -236,7 +247,8 @@ static gboolean activate_src(GstPad *pad, GstObject *parent, GstPadMode mode, gb
 
 static GstStateChangeReturn change_state(GstElement *element, GstStateChange change) {
   GstGpuflowElement *self = (GstGpuflowElement *)element;
-  GstStateChangeReturn result = GST_ELEMENT_CLASS(gst_gpuflow_element_parent_class)->change_state(element, change);
+  GstStateChangeReturn result =
+      GST_ELEMENT_CLASS(gst_gpuflow_element_parent_class)->change_state(element, change);
   if (change == GST_STATE_CHANGE_PAUSED_TO_READY) {
     gst_gpuflow_delivery_reset(self->delivery);
     gst_segment_init(&self->segment, GST_FORMAT_UNDEFINED);
@@ -281,14 +293,18 @@ static void gst_gpuflow_element_class_init(GstGpuflowElementClass *klass) {
 
 static void gst_gpuflow_element_init(GstGpuflowElement *self) { self->duration = GST_CLOCK_TIME_NONE; }
 
-void gst_gpuflow_element_class_describe(GstGpuflowElementClass *klass, const char *name, const char *description) {
+void gst_gpuflow_element_class_describe(GstGpuflowElementClass *klass, const char *name,
+                                        const char *description) {
   g_autoptr(GstCaps) input = gst_gpuflow_caps_new(klass->starts_chain, TRUE);
   g_autoptr(GstCaps) output = klass->result == GPUFLOW_RESULT_MASK
                                   ? gst_gpuflow_caps_new_masks()
                                   : gst_gpuflow_caps_new(klass->gives_host_memory, !klass->gives_host_memory);
   GST_MINI_OBJECT_FLAG_SET(input, GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);
   GST_MINI_OBJECT_FLAG_SET(output, GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);
-  gst_element_class_add_pad_template(&klass->parent, gst_pad_template_new("sink", GST_PAD_SINK, GST_PAD_ALWAYS, input));
-  gst_element_class_add_pad_template(&klass->parent, gst_pad_template_new("src", GST_PAD_SRC, GST_PAD_ALWAYS, output));
-  gst_element_class_set_metadata(&klass->parent, name, "Filter/Video/Audio/Hardware", description, GST_GPUFLOW_AUTHOR);
+  gst_element_class_add_pad_template(&klass->parent,
+                                     gst_pad_template_new("sink", GST_PAD_SINK, GST_PAD_ALWAYS, input));
+  gst_element_class_add_pad_template(&klass->parent,
+                                     gst_pad_template_new("src", GST_PAD_SRC, GST_PAD_ALWAYS, output));
+  gst_element_class_set_metadata(&klass->parent, name, "Filter/Video/Audio/Hardware", description,
+                                 GST_GPUFLOW_AUTHOR);
 }

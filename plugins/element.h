@@ -1,4 +1,5 @@
-/* The base of gpuflow's elements: negotiation, turning buffers into arrays and back, and the ends of segments. */
+/* The base of gpuflow's elements: negotiation, turning buffers into arrays and back, and the ends of
+ * segments. */
 #pragma once
 
 #include "caps.h"
@@ -28,10 +29,12 @@ typedef struct {
   gboolean gives_host_memory;
 
   /* Each may be NULL. */
-  gboolean (*prepare)(GstGpuflowElement *self, const GpuflowLayout *layout, GError **error); /* for new caps */
+  gboolean (*prepare)(GstGpuflowElement *self, const GpuflowLayout *layout,
+                      GError **error);                          /* for new caps */
   gboolean (*receive)(GstGpuflowElement *self, GError **error); /* at the start of a chain, for each buffer */
-  GpuflowArray *(*process)(GstGpuflowElement *self, GstBuffer *buffer, GpuflowArray *array, GError **error); /* takes the reference */
-  void (*restart)(GstGpuflowElement *self);                                               /* after a flush or a stop */
+  GpuflowArray *(*process)(GstGpuflowElement *self, GstBuffer *buffer, GpuflowArray *array,
+                           GError **error); /* takes the reference */
+  void (*restart)(GstGpuflowElement *self); /* after a flush or a stop */
   gboolean (*propose_allocation)(GstGpuflowElement *self, GstQuery *query);
 } GstGpuflowElementClass;
 
@@ -42,7 +45,8 @@ static inline const GstGpuflowElementClass *gst_gpuflow_element_class(const GstG
 }
 
 /* Adds the pad templates and the metadata. The fields above must be set. */
-void gst_gpuflow_element_class_describe(GstGpuflowElementClass *klass, const char *name, const char *description);
+void gst_gpuflow_element_class_describe(GstGpuflowElementClass *klass, const char *name,
+                                        const char *description);
 
 /* Takes the reference to `chain`. */
 void gst_gpuflow_element_set_chain(GstGpuflowElement *self, GpuflowChain *chain);

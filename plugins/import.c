@@ -37,7 +37,8 @@ gboolean gst_gpuflow_buffer_get_layout(GstBuffer *buffer, const GstGpuflowInfo *
   if (meta ? layout->width > 0 : size % info->size == 0) return gst_gpuflow_check_size(size, error);
   g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID,
               "A buffer of %" G_GSIZE_FORMAT " bytes ends in the middle of a frame of %" G_GSIZE_FORMAT
-              " bytes, and would need %" G_GSIZE_FORMAT ": rawaudioparse cuts a byte stream into whole frames",
+              " bytes, and would need %" G_GSIZE_FORMAT
+              ": rawaudioparse cuts a byte stream into whole frames",
               size, info->size, (layout->width + 1) * info->size);
   return FALSE;
 }
@@ -57,11 +58,13 @@ static gboolean follow_video_meta(GstBuffer *buffer, const GstVideoMeta *meta, c
                                   const GpuflowGeometry *geometry, Extent *extents, GError **error) {
   const GstVideoCropMeta *crop = get_crop(buffer, layout);
   guint64 x = crop ? crop->x : 0, y = crop ? crop->y : 0;
-  if (meta->n_planes < geometry->n_planes || x + layout->width > meta->width || y + layout->height > meta->height) {
+  if (meta->n_planes < geometry->n_planes || x + layout->width > meta->width ||
+      y + layout->height > meta->height) {
     g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID,
                 "A frame of %ux%u in %u planes can't hold the %" G_GUINT64_FORMAT "x%u at %" G_GUINT64_FORMAT
                 ",%" G_GUINT64_FORMAT " in %u planes that its caps describe",
-                meta->width, meta->height, meta->n_planes, layout->width, layout->height, x, y, geometry->n_planes);
+                meta->width, meta->height, meta->n_planes, layout->width, layout->height, x, y,
+                geometry->n_planes);
     return FALSE;
   }
   for (guint i = 0; i < layout->format.n_components; i++) {
@@ -76,9 +79,9 @@ static gboolean follow_video_meta(GstBuffer *buffer, const GstVideoMeta *meta, c
     if (component->plane == 0 && component->x_shift && x % 2)
       return refuse(error, "A crop of packed 4:2:2 must start at an even column");
     gsize offset = meta->offset[component->plane];
-    extents[component->plane] = (Extent){
-        MIN(offset, G_MAXSIZE / 4) + (y >> component->y_shift) * pitch + (x >> component->x_shift) * component->step,
-        pitch, (plane->rows - 1) * pitch + plane->row_bytes};
+    extents[component->plane] = (Extent){MIN(offset, G_MAXSIZE / 4) + (y >> component->y_shift) * pitch +
+                                             (x >> component->x_shift) * component->step,
+                                         pitch, (plane->rows - 1) * pitch + plane->row_bytes};
   }
   return TRUE;
 }
@@ -87,7 +90,8 @@ static gboolean follow_video_meta(GstBuffer *buffer, const GstVideoMeta *meta, c
 static gboolean follow_audio_meta(const GstAudioMeta *meta, const GpuflowPlane *plane, Extent *extent) {
   gsize pitch = meta->offsets[1] - meta->offsets[0];
   for (gsize i = 1; i < plane->rows; i++)
-    if (meta->offsets[i] < meta->offsets[i - 1] || meta->offsets[i] - meta->offsets[i - 1] != pitch) return FALSE;
+    if (meta->offsets[i] < meta->offsets[i - 1] || meta->offsets[i] - meta->offsets[i - 1] != pitch)
+      return FALSE;
   *extent = (Extent){meta->offsets[0], pitch, (plane->rows - 1) * pitch + plane->row_bytes};
   return TRUE;
 }
@@ -105,14 +109,16 @@ static GpuflowArray *copy_channels(GstBuffer *buffer, const GstAudioMeta *meta, 
   if (!block) return NULL;
   guint8 *data = gpuflow_block_get_data(block);
   for (gsize i = 0; i < plane->rows; i++) {
-    if (gst_buffer_extract(buffer, meta->offsets[i], data + i * plane->pitch, plane->row_bytes) == plane->row_bytes)
+    if (gst_buffer_extract(buffer, meta->offsets[i], data + i * plane->pitch, plane->row_bytes) ==
+        plane->row_bytes)
       continue;
     refuse_short(buffer, meta->offsets[i] + plane->row_bytes, error);
     return NULL;
   }
   GpuflowView view = gpuflow_view_packed(layout, gpuflow_block_get_place(block), data);
-  return gpuflow_array_wrap(chain, layout, &view,
-                            &(GpuflowLoan){(GDestroyNotify)gpuflow_block_unref, g_steal_pointer(&block), FALSE});
+  return gpuflow_array_wrap(
+      chain, layout, &view,
+      &(GpuflowLoan){(GDestroyNotify)gpuflow_block_unref, g_steal_pointer(&block), FALSE});
 }
 
 /* Maps only the memories that each plane lies in, so that planes in memories of their own are not merged. */
@@ -176,7 +182,8 @@ gboolean gst_gpuflow_buffer_is_packed(GstBuffer *buffer, const GpuflowLayout *la
                   !follow_audio_meta(audio, geometry.planes, extents))
     return FALSE;
   for (guint i = 0; i < geometry.n_planes; i++)
-    if (extents[i].offset != geometry.planes[i].offset || extents[i].pitch != geometry.planes[i].pitch) return FALSE;
+    if (extents[i].offset != geometry.planes[i].offset || extents[i].pitch != geometry.planes[i].pitch)
+      return FALSE;
   return TRUE;
 }
 
@@ -191,8 +198,11 @@ GstBuffer *gst_gpuflow_buffer_new_like(GstBuffer *buffer, const GpuflowLayout *l
   gst_buffer_copy_into(shell, buffer, GST_BUFFER_COPY_FLAGS | GST_BUFFER_COPY_TIMESTAMPS, 0, -1);
   gpointer state = NULL;
   for (GstMeta *meta; (meta = gst_buffer_iterate_meta(buffer, &state));) {
-    if (!meta->info->transform_func || describes_memory(meta) || (gconstpointer)meta == get_crop(buffer, layout)) continue;
-    meta->info->transform_func(shell, meta, buffer, _gst_meta_transform_copy, &(GstMetaTransformCopy){FALSE, 0, -1});
+    if (!meta->info->transform_func || describes_memory(meta) ||
+        (gconstpointer)meta == get_crop(buffer, layout))
+      continue;
+    meta->info->transform_func(shell, meta, buffer, _gst_meta_transform_copy,
+                               &(GstMetaTransformCopy){FALSE, 0, -1});
   }
   return shell;
 }

@@ -10,12 +10,15 @@ gboolean gst_gpuflow_buffer_get_layout(GstBuffer *buffer, const GstGpuflowInfo *
 /* Whether the buffer's metas leave its samples where a packed array has them. */
 gboolean gst_gpuflow_buffer_is_packed(GstBuffer *buffer, const GpuflowLayout *layout);
 
-/* The array holds the buffer, mapped, for as long as it needs it. Fails, with both sizes, if the buffer is short. */
+/* The array holds the buffer, mapped, for as long as it needs it. Fails, with both sizes, if the buffer is
+ * short. */
 GpuflowArray *gst_gpuflow_buffer_wrap(GstBuffer *buffer, const GpuflowLayout *layout, GpuflowChain *chain,
                                       gboolean is_scarce, GError **error);
 
-/* A buffer with no memory, and the other's timestamps, flags and metas, but for those that describe its memory. */
+/* A buffer with no memory, and the other's timestamps, flags and metas, but for those that describe its
+ * memory. */
 GstBuffer *gst_gpuflow_buffer_new_like(GstBuffer *buffer, const GpuflowLayout *layout);
 
-/* Adds the meta that a packed buffer can't do without: GStreamer reads non-interleaved audio only through one. */
+/* Adds the meta that a packed buffer can't do without: GStreamer reads non-interleaved audio only through
+ * one. */
 void gst_gpuflow_buffer_describe(GstBuffer *buffer, const GstGpuflowInfo *info, const GpuflowLayout *layout);

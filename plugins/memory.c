@@ -209,7 +209,8 @@ void gst_gpuflow_buffer_set_array(GstBuffer *buffer, GpuflowArray *array, gboole
   GpuflowGeometry geometry;
   gpuflow_layout_measure(gpuflow_array_get_layout(array), &geometry);
   if (gst_buffer_n_memory(buffer) == 0)
-    gst_buffer_append_memory(buffer, &new_memory(allocator, NULL, 0, geometry.size, 0, geometry.size)->parent);
+    gst_buffer_append_memory(buffer,
+                             &new_memory(allocator, NULL, 0, geometry.size, 0, geometry.size)->parent);
   Memory *memory = (Memory *)gst_buffer_peek_memory(buffer, 0);
   if (memory->parent.allocator != allocator)
     gst_object_replace((GstObject **)&memory->parent.allocator, GST_OBJECT(allocator));
@@ -227,8 +228,10 @@ gboolean gst_gpuflow_buffer_settle(GstBuffer *buffer, const GpuflowLayout *layou
   if (!memory->block || memory->n_maps || memory->parent.size != geometry.size) return TRUE;
 
   GpuflowView view = gpuflow_view_packed(layout, memory->place, memory->data);
-  GpuflowLoan loan = {.release = (GDestroyNotify)gpuflow_block_unref, .owner = gpuflow_block_ref(memory->block)};
-  g_autoptr(GpuflowArray) array = gpuflow_array_to_device(gpuflow_array_wrap(chain, layout, &view, &loan), error);
+  GpuflowLoan loan = {.release = (GDestroyNotify)gpuflow_block_unref,
+                      .owner = gpuflow_block_ref(memory->block)};
+  g_autoptr(GpuflowArray) array =
+      gpuflow_array_to_device(gpuflow_array_wrap(chain, layout, &view, &loan), error);
   if (!array || !gpuflow_array_wait(array, &view, error)) return FALSE;
   if (view.place != GPUFLOW_PLACE_DEVICE) return TRUE;
   clear_memory(memory);

@@ -18,8 +18,10 @@ static gboolean prepare(GstGpuflowElement *self, const GpuflowLayout *layout, GE
   return gpuflow_step_prepare(((Element *)self)->step, layout, &output, error);
 }
 
-static GpuflowArray *process(GstGpuflowElement *self, GstBuffer *buffer, GpuflowArray *array, GError **error) {
-  if (g_atomic_pointer_get(&GST_OBJECT_CAST(self)->control_bindings) && self->segment.format == GST_FORMAT_TIME) {
+static GpuflowArray *process(GstGpuflowElement *self, GstBuffer *buffer, GpuflowArray *array,
+                             GError **error) {
+  if (g_atomic_pointer_get(&GST_OBJECT_CAST(self)->control_bindings) &&
+      self->segment.format == GST_FORMAT_TIME) {
     GstClockTime time = gst_segment_to_stream_time(&self->segment, GST_FORMAT_TIME, GST_BUFFER_PTS(buffer));
     if (GST_CLOCK_TIME_IS_VALID(time)) gst_object_sync_values(GST_OBJECT_CAST(self), time);
   }
@@ -63,11 +65,12 @@ static GParamSpec *new_spec(const GpuflowOperation *operation, const GpuflowPara
   const char *name = parameter->name, *text = parameter->description;
   GParamFlags flags = G_PARAM_READWRITE | GST_PARAM_MUTABLE_PLAYING;
   if (parameter->kind == GPUFLOW_PARAMETER_CHOICE)
-    return g_param_spec_enum(name, name, text, register_choices(operation, parameter), (gint)parameter->initial,
-                             flags | GST_PARAM_CONTROLLABLE);
+    return g_param_spec_enum(name, name, text, register_choices(operation, parameter),
+                             (gint)parameter->initial, flags | GST_PARAM_CONTROLLABLE);
   GParamSpec *number = g_param_spec_double(name, name, text, parameter->minimum, parameter->maximum,
                                            parameter->initial, flags | GST_PARAM_CONTROLLABLE);
-  return parameter->kind == GPUFLOW_PARAMETER_NUMBER ? number : gst_param_spec_array(name, name, text, number, flags);
+  return parameter->kind == GPUFLOW_PARAMETER_NUMBER ? number
+                                                     : gst_param_spec_array(name, name, text, number, flags);
 }
 
 static void finalize(GObject *object) {
@@ -89,7 +92,8 @@ static void init_class(gpointer g_class, gpointer data) {
   klass->restart = restart;
   g_autofree char *name = g_strdup_printf("gpuflow %s", operation->name);
   gst_gpuflow_element_class_describe(klass, name, operation->summary);
-  if (operation->details) gst_element_class_add_metadata(&klass->parent, GST_GPUFLOW_METADATA_DETAILS, operation->details);
+  if (operation->details)
+    gst_element_class_add_metadata(&klass->parent, GST_GPUFLOW_METADATA_DETAILS, operation->details);
   for (guint i = 0; i < operation->n_parameters; i++)
     g_object_class_install_property(object, i + 1, new_spec(operation, &operation->parameters[i]));
 }
@@ -105,7 +109,8 @@ gboolean gst_gpuflow_operation_register(GstPlugin *plugin, const GpuflowOperatio
                     .instance_size = sizeof(Element),
                     .instance_init = init_instance};
   /* GStreamer names an element after its type. */
-  g_autofree char *type_name = g_strdup_printf("GstGpu%c%s", g_ascii_toupper(operation->name[0]), operation->name + 1);
+  g_autofree char *type_name =
+      g_strdup_printf("GstGpu%c%s", g_ascii_toupper(operation->name[0]), operation->name + 1);
   g_autofree char *name = g_strdup_printf("gpu%s", operation->name);
   GType type = g_type_register_static(gst_gpuflow_element_get_type(), type_name, &info, 0);
   return type && gst_element_register(plugin, name, GST_RANK_NONE, type);

@@ -29,5 +29,5 @@ static gboolean plugin_init(GstPlugin *plugin) {
 
 #define PACKAGE "gpuflow"
 GST_PLUGIN_DEFINE(GST_VERSION_MAJOR, GST_VERSION_MINOR, gpuflow,
-                  "Fused, batched processing of video and sensor streams on a GPU", plugin_init, GPUFLOW_VERSION,
-                  "MIT/X11", PACKAGE, PACKAGE)
+                  "Fused, batched processing of video and sensor streams on a GPU", plugin_init,
+                  GPUFLOW_VERSION, "MIT/X11", PACKAGE, PACKAGE)

@@ -5,8 +5,9 @@ static GstPad *pass_through(GstPad *pad) {
   if (GST_IS_PROXY_PAD(pad)) return (GstPad *)gst_proxy_pad_get_internal(GST_PROXY_PAD(pad));
   g_autoptr(GstElement) element = gst_pad_get_parent_element(pad);
   GstElementFactory *factory = element ? gst_element_get_factory(element) : NULL;
-  return factory && g_str_equal(GST_OBJECT_NAME(factory), "capsfilter") ? gst_element_get_static_pad(element, "src")
-                                                                        : NULL;
+  return factory && g_str_equal(GST_OBJECT_NAME(factory), "capsfilter")
+             ? gst_element_get_static_pad(element, "src")
+             : NULL;
 }
 
 /* A reference to the element that `src` feeds, if that is in the same segment. */
@@ -27,13 +28,17 @@ gboolean gst_gpuflow_segment_ends_at(GstGpuflowElement *self) {
 
 /* These two look at pads without their locks. What they just miss counts as having come after this buffer. */
 
-__attribute__((no_sanitize("thread"))) static gboolean is_marked(GstPad *src) { return GST_PAD_NEEDS_RECONFIGURE(src); }
+__attribute__((no_sanitize("thread"))) static gboolean is_marked(GstPad *src) {
+  return GST_PAD_NEEDS_RECONFIGURE(src);
+}
 
-__attribute__((no_sanitize("thread"))) static gboolean is_clear(const GstPad *src, const GstGpuflowElement *next) {
+__attribute__((no_sanitize("thread"))) static gboolean is_clear(const GstPad *src,
+                                                                const GstGpuflowElement *next) {
   const guint closed = GST_PAD_FLAG_FLUSHING | GST_PAD_FLAG_EOS;
   const GstPad *sink = next->sink;
-  return src->peer == sink && !((src->object.flags | sink->object.flags) & closed) && !GST_PAD_HAS_PENDING_EVENTS(src) && !src->num_probes &&
-         !sink->num_probes && next->is_negotiated && !is_marked(next->src);
+  return src->peer == sink && !((src->object.flags | sink->object.flags) & closed) &&
+         !GST_PAD_HAS_PENDING_EVENTS(src) && !src->num_probes && !sink->num_probes && next->is_negotiated &&
+         !is_marked(next->src);
 }
 
 void gst_gpuflow_segment_update(GstGpuflowElement *self) {
@@ -49,11 +54,12 @@ void gst_gpuflow_segment_update(GstGpuflowElement *self) {
 
 gboolean gst_gpuflow_segment_drain(GstGpuflowElement *self) {
   g_autoptr(GstObject) next = (GstObject *)find_next(self->src);
-  return gst_gpuflow_delivery_drain(self->delivery) && (!next || gst_gpuflow_segment_drain((GstGpuflowElement *)next));
+  return gst_gpuflow_delivery_drain(self->delivery) &&
+         (!next || gst_gpuflow_segment_drain((GstGpuflowElement *)next));
 }
 
-/* It is all of the segment or none. A buffer that stopped halfway could meet a pad that an application has unlinked,
- * having been told by an idle probe that nothing was on its way. */
+/* It is all of the segment or none. A buffer that stopped halfway could meet a pad that an application has
+ * unlinked, having been told by an idle probe that nothing was on its way. */
 GstGpuflowElement *gst_gpuflow_segment_enter(GstGpuflowElement *self) {
   GstGpuflowElement *last = self;
   for (gboolean clear = TRUE; clear && last->next;) {

@@ -58,7 +58,8 @@ static gboolean propose_allocation(GstGpuflowElement *self, GstQuery *query) {
   gboolean needs_pool;
   GstGpuflowInfo info;
   gst_query_parse_allocation(query, &caps, &needs_pool);
-  if (!caps || !gst_caps_is_fixed(caps) || !self->chain || !gst_gpuflow_info_from_caps(&info, caps, NULL)) return FALSE;
+  if (!caps || !gst_caps_is_fixed(caps) || !self->chain || !gst_gpuflow_info_from_caps(&info, caps, NULL))
+    return FALSE;
   gboolean on_host = !gst_caps_features_contains(gst_caps_get_features(caps, 0), GST_GPUFLOW_CAPS_FEATURE);
   gboolean is_video = gst_structure_has_name(gst_caps_get_structure(caps, 0), "video/x-raw");
   g_autoptr(GstAllocator) allocator = gst_gpuflow_allocator_new(GST_ELEMENT(self), self->chain, on_host);
@@ -89,7 +90,14 @@ static GstStateChangeReturn change_state(GstElement *element, GstStateChange cha
       return GST_STATE_CHANGE_FAILURE;
     }
   }
-  return GST_ELEMENT_CLASS(gst_gpuflow_upload_parent_class)->change_state(element, change);
+  GstStateChangeReturn result =
+      GST_ELEMENT_CLASS(gst_gpuflow_upload_parent_class)->change_state(element, change);
+  if (change == GST_STATE_CHANGE_PAUSED_TO_READY) {
+    g_autoptr(GstStructure) stats = NULL;
+    g_object_get(self, "stats", &stats, NULL);
+    GST_INFO_OBJECT(self, "%" GST_PTR_FORMAT, stats);
+  }
+  return result;
 }
 
 /* With the object lock held. */
@@ -155,23 +163,34 @@ static void gst_gpuflow_upload_class_init(GstGpuUploadClass *klass) {
   klass->starts_chain = TRUE;
   klass->receive = receive;
   klass->propose_allocation = propose_allocation;
-  gst_gpuflow_element_class_describe(klass, "gpuflow upload", "Starts a chain of gpuflow elements on a GPU or the CPU");
+  gst_gpuflow_element_class_describe(klass, "gpuflow upload",
+                                     "Starts a chain of gpuflow elements on a GPU or the CPU");
+
+  gst_element_class_add_static_metadata(&klass->parent, GST_GPUFLOW_METADATA_DETAILS,
+                                        "Its settings hold for the elements after it. It takes host memory, "
+                                        "and offers upstream a pool of pinned memory, "
+                                        "which a GPU reads with no staging copy. It takes "
+                                        "`memory:GpuflowMemory` too, and copies that only if it is on "
+                                        "another device. A GPU that is named but can't be had is an error.");
 
   GParamFlags flags = G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_PLAYING;
   GParamSpec *specs[] = {
-      [DEVICE] = g_param_spec_string("device", "Device",
-                                     "`auto` (the first GPU, or else the CPU with a warning), `cpu`, `cuda:N` or a "
-                                     "PCI bus id. The environment variable GPUFLOW_DEVICE sets the default",
-                                     "auto", flags),
-      [BATCH_SIZE] = g_param_spec_uint("batch-size", "Batch size",
-                                       "The most buffers of this stream in one launch; 0 leaves it to the engine", 0,
-                                       G_MAXUINT, 0, flags),
+      [DEVICE] =
+          g_param_spec_string("device", "Device",
+                              "`auto` (the first GPU, or else the CPU with a warning), `cpu`, `cuda:N` or a "
+                              "PCI bus id. The environment variable GPUFLOW_DEVICE sets the default",
+                              "auto", flags),
+      [BATCH_SIZE] = g_param_spec_uint(
+          "batch-size", "Batch size",
+          "The most buffers of this stream in one launch; 0 leaves it to the engine", 0, G_MAXUINT, 0, flags),
       [GRAPH] = g_param_spec_boolean("graph", "Graph", "Replay the kernels as a CUDA graph", TRUE, flags),
-      [FUSE] = g_param_spec_boolean("fuse", "Fuse", "Join the steps into as few kernels as can be", TRUE, flags),
-      [STATS] = g_param_spec_boxed("stats", "Statistics",
-                                   "Since the last start: `device`, `buffers`, `launches` (batches), `kernels`, "
-                                   "`graph-replays`, `compiles`, `bytes-uploaded` and `bytes-downloaded`",
-                                   GST_TYPE_STRUCTURE, G_PARAM_READABLE | G_PARAM_STATIC_STRINGS),
+      [FUSE] =
+          g_param_spec_boolean("fuse", "Fuse", "Join the steps into as few kernels as can be", TRUE, flags),
+      [STATS] =
+          g_param_spec_boxed("stats", "Statistics",
+                             "Since the last start: `device`, `buffers`, `launches` (batches), `kernels`, "
+                             "`graph-replays`, `compiles`, `bytes-uploaded` and `bytes-downloaded`",
+                             GST_TYPE_STRUCTURE, G_PARAM_READABLE | G_PARAM_STATIC_STRINGS),
   };
   for (guint i = 1; i < G_N_ELEMENTS(specs); i++) g_object_class_install_property(object, i, specs[i]);
 }

@@ -21,7 +21,8 @@ static void clear_stream(Stream *stream) {
   gpuflow_chain_unref(stream->chain);
 }
 
-static GpuflowArray *submit(Stream *stream, const GpuflowLayout *layout, gpointer data, const GpuflowLoan *loan) {
+static GpuflowArray *submit(Stream *stream, const GpuflowLayout *layout, gpointer data,
+                            const GpuflowLoan *loan) {
   GpuflowView view = gpuflow_view_packed(layout, GPUFLOW_PLACE_HOST, data);
   GpuflowArray *array = gpuflow_array_wrap(stream->chain, layout, &view, loan);
   for (guint i = 0; i < stream->n_steps; i++) array = gpuflow_step_record(stream->steps[i], array, NULL);
@@ -32,7 +33,8 @@ static GpuflowArray *submit(Stream *stream, const GpuflowLayout *layout, gpointe
 
 static GpuflowArray *submit_frame(Stream *stream, const Frame *frame) {
   GpuflowLayout layout = format_is_signal(&frame->format)
-                             ? gpuflow_layout_signal(GPUFLOW_S16, frame->width, frame->n_planes, frame->format.family == PLANAR_AUDIO)
+                             ? gpuflow_layout_signal(GPUFLOW_S16, frame->width, frame->n_planes,
+                                                     frame->format.family == PLANAR_AUDIO)
                              : gpuflow_layout_image(GPUFLOW_S16, frame->width, frame->height, 1, FALSE);
   g_autoptr(GstBuffer) buffer = frame_to_buffer(frame);
   gpointer data;
@@ -57,8 +59,8 @@ enum { N_STREAMS = 12, N_BUFFERS = 9 };
 
 static const char *const methods[] = {"auto", "adjacent", "previous", "average"};
 
-/* Streams of different sizes and settings. With `varies`, each buffer of a signal has a length of its own. Returns the
- * most launches that any stream was in. */
+/* Streams of different sizes and settings. With `varies`, each buffer of a signal has a length of its own.
+ * Returns the most launches that any stream was in. */
 static guint64 run_streams(Format format, guint method, gboolean varies, const GpuflowSettings *settings) {
   g_autoptr(GRand) random = g_rand_new_with_seed(method);
   Stream streams[N_STREAMS] = {0};
@@ -69,8 +71,8 @@ static guint64 run_streams(Format format, guint method, gboolean varies, const G
     add_step(&streams[i], "multiply", "factor", i + 1);
     add_step(&streams[i], "changedetect", "threshold", 10 * i);
     g_assert_true(gpuflow_step_set(streams[i].steps[1], "method", &(double){method}, 1, NULL));
-    g_autofree char *text =
-        g_strdup_printf("gpumultiply factor=%u ! gpuchangedetect method=%s threshold=%u", i + 1, methods[method], 10 * i);
+    g_autofree char *text = g_strdup_printf("gpumultiply factor=%u ! gpuchangedetect method=%s threshold=%u",
+                                            i + 1, methods[method], 10 * i);
     references[i] = reference_new(text);
   }
 
@@ -124,7 +126,8 @@ static void test_plans_alternate(void) {
   Stream stream = {gpuflow_chain_new(NULL, NULL)};
   add_step(&stream, "changedetect", "threshold", 20);
   add_step(&stream, "multiply", "factor", 1);
-  g_autoptr(Clip) clip = clip_new(&(Format){TENSOR_PIXELS, "int16", 1}, 8, 3, 20, "gpuchangedetect threshold=20");
+  g_autoptr(Clip) clip =
+      clip_new(&(Format){TENSOR_PIXELS, "int16", 1}, 8, 3, 20, "gpuchangedetect threshold=20");
   GpuflowArray *results[20];
   for (guint i = 0; i < 20; i++) {
     stream.n_steps = i % 3 ? 2 : 1;

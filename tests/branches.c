@@ -3,7 +3,8 @@
 
 static const Format nv12 = {VIDEO, "NV12"};
 
-static const char *const steps[] = {"gpumultiply factor=1.5", "gpuchangedetect method=average threshold=20 rate=0.25",
+static const char *const steps[] = {"gpumultiply factor=1.5",
+                                    "gpuchangedetect method=average threshold=20 rate=0.25",
                                     "gpuchangedetect method=previous threshold=0"};
 
 /* The steps from `first` to before `end`, after a step that changes nothing. */
@@ -45,14 +46,16 @@ static void add_probe(Rig *rig, const char *element, GstPadProbeCallback callbac
   gst_pad_add_probe(rig_pad(rig, element, "src"), GST_PAD_PROBE_TYPE_BUFFER, callback, data, NULL);
 }
 
-/* The first branch writes in place, the second drops, the third downloads, and the last runs the other steps. */
+/* The first branch writes in place, the second drops, the third downloads, and the last runs the other steps.
+ */
 static void test_tee(void) {
   for (guint i = 0; i < 2 * (G_N_ELEMENTS(steps) + 1); i++) {
     const char *queue = i % 2 ? "queue ! " : "";
     g_autofree char *head = some_steps(0, i / 2), *tail = some_steps(i / 2, G_N_ELEMENTS(steps));
     g_autofree char *whole = some_steps(0, G_N_ELEMENTS(steps));
     g_autoptr(Rig) rig = rig_new(
-        "gpuupload ! %s ! tee name=t  t. ! %sgpuabs name=writes ! gpudownload ! SINK  t. ! %sgpuadd value=1 name=drops ! "
+        "gpuupload ! %s ! tee name=t  t. ! %sgpuabs name=writes ! gpudownload ! SINK  t. ! %sgpuadd value=1 "
+        "name=drops ! "
         "gpudownload ! SINK  t. ! %sgpudownload ! SINK name=head  t. ! %s%s ! gpudownload ! SINK name=whole",
         head, queue, queue, queue, queue, tail);
     add_probe(rig, "writes", scribble, NULL);
@@ -65,7 +68,8 @@ static void test_tee(void) {
 }
 
 static void test_blocked_branch(void) {
-  g_autoptr(Rig) rig = rig_new("gpuupload ! " STATEFUL_STEPS " ! tee name=t  t. ! queue ! gpudownload ! SINK name=slow "
+  g_autoptr(Rig) rig = rig_new("gpuupload ! " STATEFUL_STEPS
+                               " ! tee name=t  t. ! queue ! gpudownload ! SINK name=slow "
                                "max-buffers=1  t. ! queue ! gpudownload ! SINK name=quick");
   g_autoptr(Clip) clip = clip_new(&nv12, 37, 11, 100, STATEFUL_STEPS);
   rig_push_clip(rig, clip);
@@ -78,7 +82,8 @@ static void test_looking_in(void) {
   for (guint i = 0; i < 2 * (G_N_ELEMENTS(steps) + 1); i++) {
     g_autofree char *head = some_steps(0, i / 2), *tail = some_steps(i / 2, G_N_ELEMENTS(steps));
     g_autofree char *whole = some_steps(0, G_N_ELEMENTS(steps));
-    g_autoptr(Rig) rig = rig_new("gpuupload ! %s name=middle ! %s ! gpudownload ! SINK name=sink", head, tail);
+    g_autoptr(Rig) rig =
+        rig_new("gpuupload ! %s name=middle ! %s ! gpudownload ! SINK name=sink", head, tail);
     g_autoptr(Clip) clip = clip_new(&nv12, 37, 11, 40, head);
     g_autoptr(GPtrArray) kept = g_ptr_array_new_with_free_func((GDestroyNotify)gst_buffer_unref);
     add_probe(rig, "middle", i % 2 ? keep : peek, i % 2 ? (gpointer)kept : clip);
@@ -121,20 +126,25 @@ static void test_segments(void) {
   };
   g_autoptr(Clip) clip = clip_new(&nv12, 37, 11, 10, "gpuadd value=9 ! " STATEFUL_STEPS);
   for (guint i = 0; i < G_N_ELEMENTS(cases); i++) {
-    g_autoptr(Rig) rig = rig_new("gpuupload name=upload batch-size=1 ! gpuadd value=9 ! %s ! first.  bin.( gpuabs name=first ! " STATEFUL_STEPS
- " name=last )  last. ! gpudownload ! SINK name=sink", cases[i].between);
+    g_autoptr(Rig) rig = rig_new(
+        "gpuupload name=upload batch-size=1 ! gpuadd value=9 ! %s ! first.  bin.( gpuabs name=first "
+        "! " STATEFUL_STEPS " name=last )  last. ! gpudownload ! SINK name=sink",
+        cases[i].between);
     rig_push_clip(rig, clip);
     rig_expect_clip(rig, "sink", clip);
     if (cases[i].kernels) g_assert_cmpuint(rig_stat(rig, "kernels"), ==, 10 * cases[i].kernels);
   }
 }
 
-/* Takes the middle step out and puts it back, as an application does: from an idle probe, while buffers flow. */
+/* Takes the middle step out and puts it back, as an application does: from an idle probe, while buffers flow.
+ */
 static GstPadProbeReturn toggle_middle(GstPad *pad, GstPadProbeInfo *info, gpointer data) {
   Rig *rig = data;
-  GstPad *in = rig_pad(rig, "middle", "sink"), *out = rig_pad(rig, "middle", "src"), *last = rig_pad(rig, "last", "sink");
+  GstPad *in = rig_pad(rig, "middle", "sink"), *out = rig_pad(rig, "middle", "src"),
+         *last = rig_pad(rig, "last", "sink");
   if (gst_pad_is_linked(in)) {
-    g_assert_true(gst_pad_unlink(pad, in) && gst_pad_unlink(out, last) && gst_pad_link(pad, last) == GST_PAD_LINK_OK);
+    g_assert_true(gst_pad_unlink(pad, in) && gst_pad_unlink(out, last) &&
+                  gst_pad_link(pad, last) == GST_PAD_LINK_OK);
   } else {
     g_assert_true(gst_pad_unlink(pad, last) && gst_pad_link(out, last) == GST_PAD_LINK_OK &&
                   gst_pad_link(pad, in) == GST_PAD_LINK_OK);
@@ -144,8 +154,10 @@ static GstPadProbeReturn toggle_middle(GstPad *pad, GstPadProbeInfo *info, gpoin
 
 static void test_relinking(void) {
   g_autoptr(Rig) rig = rig_new(
-      "audiotestsrc wave=silence samplesperbuffer=1 ! audio/x-raw,format=S8,rate=1000,channels=1 ! gpuupload ! gpuadd value=1 "
-      "name=first ! gpuadd value=2 name=middle ! gpuadd value=4 name=last ! gpudownload ! SINK name=sink max-buffers=50");
+      "audiotestsrc wave=silence samplesperbuffer=1 ! audio/x-raw,format=S8,rate=1000,channels=1 ! gpuupload "
+      "! gpuadd value=1 "
+      "name=first ! gpuadd value=2 name=middle ! gpuadd value=4 name=last ! gpudownload ! SINK name=sink "
+      "max-buffers=50");
   guint64 count = 0;
   for (guint round = 0; round < 100; round++) {
     for (guint8 sample = 0; sample != (round % 2 ? 5 : 7); count++) {

@@ -6,7 +6,8 @@
 #include "support/rig.h"
 
 /* Between them they pass an array on untouched, rewrite every plane, read one plane, and gather. */
-static const char *const chains[] = {"gpuabs", "gpumultiply factor=1.5", STATEFUL_STEPS, "gpuchangedetect method=adjacent"};
+static const char *const chains[] = {"gpuabs", "gpumultiply factor=1.5", STATEFUL_STEPS,
+                                     "gpuchangedetect method=adjacent"};
 
 typedef struct {
   int extra_pitch; /* beyond the samples of a row */
@@ -27,21 +28,24 @@ static GstBuffer *rearrange(const Frame *frame, Arrangement how) {
   for (guint plane = 0; plane < GST_VIDEO_INFO_N_PLANES(&info); plane++) {
     gint components[GST_VIDEO_MAX_COMPONENTS];
     gst_video_format_info_component(info.finfo, plane, components);
-    gint c = info.finfo->format == GST_VIDEO_FORMAT_YUY2 ? 1 : components[0], step = info.finfo->pixel_stride[c];
-    gsize rows = GST_VIDEO_INFO_COMP_HEIGHT(&info, c), row_bytes = (gsize)GST_VIDEO_INFO_COMP_WIDTH(&info, c) * step;
+    gint c = info.finfo->format == GST_VIDEO_FORMAT_YUY2 ? 1 : components[0],
+         step = info.finfo->pixel_stride[c];
+    gsize rows = GST_VIDEO_INFO_COMP_HEIGHT(&info, c),
+          row_bytes = (gsize)GST_VIDEO_INFO_COMP_WIDTH(&info, c) * step;
     gsize left = (gsize)(how.left >> info.finfo->w_sub[c]) * step, top = how.top >> info.finfo->h_sub[c];
     gsize pitch = left + row_bytes + how.extra_pitch, size = 3 + (top + rows - 1) * pitch + left + row_bytes;
     guint8 *data = memset(g_malloc(size), 0xa5, size);
     for (gsize y = 0; y < rows; y++)
-      memcpy(data + 3 + (top + y) * pitch + left, map.data + info.offset[plane] + y * info.stride[plane], row_bytes);
+      memcpy(data + 3 + (top + y) * pitch + left, map.data + info.offset[plane] + y * info.stride[plane],
+             row_bytes);
     offsets[plane] = gst_buffer_get_size(buffer) + 3;
     pitches[plane] = (gint)pitch;
     gst_buffer_append_memory(buffer, gst_memory_new_wrapped(0, data, size, 0, size, data, g_free));
   }
   gst_buffer_unmap(clean, &map);
   if (!how.split) gst_buffer_replace_all_memory(buffer, gst_buffer_get_all_memory(buffer));
-  gst_buffer_add_video_meta_full(buffer, 0, info.finfo->format, how.left + frame->width, how.top + frame->height,
-                                 GST_VIDEO_INFO_N_PLANES(&info), offsets, pitches);
+  gst_buffer_add_video_meta_full(buffer, 0, info.finfo->format, how.left + frame->width,
+                                 how.top + frame->height, GST_VIDEO_INFO_N_PLANES(&info), offsets, pitches);
   if (how.left) {
     GstVideoCropMeta *crop = gst_buffer_add_video_crop_meta(buffer);
     crop->x = how.left, crop->y = how.top, crop->width = frame->width, crop->height = frame->height;
@@ -55,7 +59,8 @@ static void check_strides(const Format *format, const char *steps, int width, in
   g_autoptr(Rig) rig = rig_new_steps(steps);
   rig_set_caps(rig, frame_caps(clip->inputs->pdata[0]));
   for (guint i = 0; i < G_N_ELEMENTS(arrangements); i++) {
-    g_assert_cmpint(rig_push_buffer(rig, rearrange(clip->inputs->pdata[i], arrangements[i])), ==, GST_FLOW_OK);
+    g_assert_cmpint(rig_push_buffer(rig, rearrange(clip->inputs->pdata[i], arrangements[i])), ==,
+                    GST_FLOW_OK);
     g_autoptr(GstSample) sample = rig_pull(rig, "sink");
     ASSERT_FRAME(clip->outputs->pdata[i], gst_sample_get_buffer(sample));
     g_assert_null(gst_buffer_get_video_meta(gst_sample_get_buffer(sample)));
@@ -66,7 +71,8 @@ static void check_strides(const Format *format, const char *steps, int width, in
 static void test_strides(void) {
   static const char *const formats[] = {"GRAY8", "RGB", "I420", "NV12", "YUY2", "GRAY16_BE", "RGBP", "BGRx"};
   for (guint i = 0; i < G_N_ELEMENTS(chains); i++) {
-    for (guint j = 0; j < G_N_ELEMENTS(formats); j++) check_strides(&(Format){VIDEO, formats[j]}, chains[i], 321, 5);
+    for (guint j = 0; j < G_N_ELEMENTS(formats); j++)
+      check_strides(&(Format){VIDEO, formats[j]}, chains[i], 321, 5);
     check_strides(&(Format){VIDEO, "I420"}, chains[i], 1023, 601);
   }
 }
@@ -80,7 +86,8 @@ static void test_audio_offsets(void) {
   for (guint i = 0; i < 2; i++) {
     g_autoptr(GstBuffer) clean = frame_to_buffer(clip->inputs->pdata[i]);
     guint8 *data = g_malloc0(200);
-    for (gsize channel = 0; channel < 3; channel++) gst_buffer_extract(clean, 34 * channel, data + offsets[i][channel], 34);
+    for (gsize channel = 0; channel < 3; channel++)
+      gst_buffer_extract(clean, 34 * channel, data + offsets[i][channel], 34);
     GstBuffer *buffer = gst_buffer_new_wrapped(data, 200);
     gst_buffer_add_audio_meta(buffer, &gst_buffer_get_audio_meta(clean)->info, 17, (gsize *)offsets[i]);
     g_assert_cmpint(rig_push_buffer(rig, buffer), ==, GST_FLOW_OK);
@@ -93,7 +100,8 @@ static void test_sizes(void) {
     g_autoptr(Clip) clip = clip_new(&(Format){VIDEO, "I420"}, 32, 10, 2, chains[i]);
     g_autoptr(Rig) rig = rig_new_steps(chains[i]);
     rig_set_caps(rig, frame_caps(clip->inputs->pdata[0]));
-    GstBuffer *too_long = gst_buffer_append(frame_to_buffer(clip->inputs->pdata[0]), gst_buffer_new_wrapped(g_malloc0(312), 312));
+    GstBuffer *too_long = gst_buffer_append(frame_to_buffer(clip->inputs->pdata[0]),
+                                            gst_buffer_new_wrapped(g_malloc0(312), 312));
     g_assert_cmpint(rig_push_buffer(rig, too_long), ==, GST_FLOW_OK);
     g_assert_cmpint(rig_push_buffer(rig, gst_buffer_new()), ==, GST_FLOW_OK);
     rig_push(rig, clip->inputs->pdata[1]);
@@ -130,7 +138,8 @@ static void test_metadata(void) {
     g_autoptr(Frame) frame = frame_new(&(Format){VIDEO, "NV12"}, 16, 16);
     g_autoptr(Rig) rig = rig_new_steps(chains[i]);
     GstBuffer *in = frame_to_buffer(frame);
-    GST_BUFFER_PTS(in) = 11, GST_BUFFER_DTS(in) = 12, GST_BUFFER_DURATION(in) = 13, GST_BUFFER_OFFSET(in) = 14;
+    GST_BUFFER_PTS(in) = 11, GST_BUFFER_DTS(in) = 12, GST_BUFFER_DURATION(in) = 13,
+    GST_BUFFER_OFFSET(in) = 14;
     GST_BUFFER_FLAG_SET(in, GST_BUFFER_FLAG_DISCONT | GST_BUFFER_FLAG_MARKER);
     gst_buffer_add_custom_meta(in, "TestMeta");
     gst_buffer_add_reference_timestamp_meta(in, clock, 15, 16);
@@ -168,7 +177,8 @@ static void push_from_pool(Rig *rig, GstBufferPool *pool, const Clip *clip) {
 static void test_small_pool(void) {
   for (guint i = 0; i < 2 * G_N_ELEMENTS(chains); i++) {
     g_autoptr(Clip) clip = clip_new(&(Format){VIDEO, "GRAY8"}, 64, 48, 100, chains[i / 2]);
-    g_autoptr(Rig) rig = rig_new("gpuupload ! %s %s ! SINK name=sink", chains[i / 2], i % 2 ? "! gpudownload" : "");
+    g_autoptr(Rig) rig =
+        rig_new("gpuupload ! %s %s ! SINK name=sink", chains[i / 2], i % 2 ? "! gpudownload" : "");
     g_autoptr(GstBufferPool) pool = gst_buffer_pool_new();
     GstStructure *config = gst_buffer_pool_get_config(pool);
     gst_buffer_pool_config_set_params(config, NULL, 64 * 48, 2, 2);
@@ -210,7 +220,8 @@ static void test_parts_and_copies(void) {
   guint8 bytes[64];
   gst_buffer_extract(expected, 0, bytes, sizeof bytes);
 
-  g_autoptr(GstBuffer) part = gst_buffer_copy_region(gst_sample_get_buffer(sample), GST_BUFFER_COPY_MEMORY, 5, 20);
+  g_autoptr(GstBuffer) part =
+      gst_buffer_copy_region(gst_sample_get_buffer(sample), GST_BUFFER_COPY_MEMORY, 5, 20);
   g_autoptr(GstBuffer) copy = gst_buffer_copy_deep(gst_sample_get_buffer(sample));
   gst_buffer_memset(copy, 0, 0, 10);
   g_autoptr(GstBuffer) second_copy = gst_buffer_copy_deep(copy);

@@ -1,5 +1,5 @@
-/* Every operation on every format against the reference, with fusion, graphs and batching on and off. The formats run
- * side by side, so their streams share launches as well. */
+/* Every operation on every format against the reference, with fusion, graphs and batching on and off. The
+ * formats run side by side, so their streams share launches as well. */
 #include <gpuflow/gpuflow.h>
 
 #include "support/cases.h"
@@ -18,10 +18,12 @@ typedef struct {
   GString *failures;
 } Run;
 
-static void fail(Run *run, const Format *format, const char *steps, guint setting, guint buffer, const char *what) {
+static void fail(Run *run, const Format *format, const char *steps, guint setting, guint buffer,
+                 const char *what) {
   g_autofree char *name = format_describe(format);
   g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&run->lock);
-  g_string_append_printf(run->failures, "%s, %s, setting %u, buffer %u: %s; ", name, steps, setting, buffer, what);
+  g_string_append_printf(run->failures, "%s, %s, setting %u, buffer %u: %s; ", name, steps, setting, buffer,
+                         what);
 }
 
 static void check_setting(Run *run, Rig *rig, const Format *format, const char *steps, guint setting) {
@@ -47,13 +49,15 @@ static void check_format(gpointer format, gpointer data) {
   Run *run = data;
   g_autofree char *steps = case_for_format(run->steps, format);
   g_autoptr(Rig) rig = rig_new_steps(steps);
-  for (guint setting = 0; setting < G_N_ELEMENTS(sizes); setting++) check_setting(run, rig, format, steps, setting);
+  for (guint setting = 0; setting < G_N_ELEMENTS(sizes); setting++)
+    check_setting(run, rig, format, steps, setting);
 }
 
 static void test_case(gconstpointer steps) {
   Run run = {steps, .failures = g_string_new(NULL)};
   GThreadPool *pool = g_thread_pool_new(check_format, &run, (gint)MAX(g_get_num_processors(), 4), TRUE, NULL);
-  for (guint i = 0; i < all_formats()->len; i++) g_thread_pool_push(pool, &g_array_index(all_formats(), Format, i), NULL);
+  for (guint i = 0; i < all_formats()->len; i++)
+    g_thread_pool_push(pool, &g_array_index(all_formats(), Format, i), NULL);
   g_thread_pool_free(pool, FALSE, TRUE);
   g_autofree char *failures = g_string_free(g_string_truncate(run.failures, 2000), FALSE);
   g_assert_cmpstr(failures, ==, "");
@@ -78,13 +82,18 @@ static void test_large(void) {
     int width, height;
     const char *steps;
   } cases[] = {
-      {{VIDEO, "BGRx"}, 1920, 1080,
+      {{VIDEO, "BGRx"},
+       1920,
+       1080,
        "gpumultiply factor=1.25 ! gpumultiply factor=0.75 ! gpumultiply factor=1.5 ! gpumultiply factor=0.5"},
       {{VIDEO, "I420"}, 1279, 719, "gpumultiply factor=1.5"},
       {{VIDEO, "NV12"}, 1279, 719, STATEFUL_STEPS},
       {{VIDEO, "YUY2"}, 1279, 719, "gpuadd values=<9,-3,4>"},
       {{VIDEO, "RGB"}, 1279, 719, STATEFUL_STEPS " ! gpuchangedetect method=adjacent"},
-      {{AUDIO, "F32LE", 1}, 1024, 1, "gpumultiply factor=2.5 ! gpuadd value=0.1 ! gpuabs ! gpuchangedetect threshold=0.5"},
+      {{AUDIO, "F32LE", 1},
+       1024,
+       1,
+       "gpumultiply factor=2.5 ! gpuadd value=0.1 ! gpuabs ! gpuchangedetect threshold=0.5"},
       {{AUDIO, "S24LE", 4096}, 67, 1, SIGNAL_STEPS},
       {{PLANAR_AUDIO, "S16LE", 4096}, 67, 1, SIGNAL_STEPS},
   };
@@ -102,12 +111,14 @@ static void test_large(void) {
 
 static void test_thin(void) {
   static const char *const formats[] = {"I420", "NV12", "YUY2", "RGB"};
-  static const char *const steps[] = {"gpumultiply factor=1.5", "gpuchangedetect method=adjacent", STATEFUL_STEPS};
+  static const char *const steps[] = {"gpumultiply factor=1.5", "gpuchangedetect method=adjacent",
+                                      STATEFUL_STEPS};
   for (guint i = 0; i < G_N_ELEMENTS(formats) * G_N_ELEMENTS(steps); i++) {
     g_autoptr(Rig) rig = rig_new_steps(steps[i % G_N_ELEMENTS(steps)]);
     for (int shape = 0; shape < 3; shape++) {
-      g_autoptr(Clip) clip = clip_new(&(Format){VIDEO, formats[i / G_N_ELEMENTS(steps)]}, shape == 2 ? 4097 : 1,
-                                      shape == 1 ? 4097 : 1, 3, steps[i % G_N_ELEMENTS(steps)]);
+      g_autoptr(Clip) clip =
+          clip_new(&(Format){VIDEO, formats[i / G_N_ELEMENTS(steps)]}, shape == 2 ? 4097 : 1,
+                   shape == 1 ? 4097 : 1, 3, steps[i % G_N_ELEMENTS(steps)]);
       rig_push_clip(rig, clip);
       rig_expect_clip(rig, "sink", clip);
     }

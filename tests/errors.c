@@ -59,7 +59,10 @@ static void test_devices(void) {
   for (guint i = 0; i < G_N_ELEMENTS(devices); i++) {
     g_autoptr(Rig) rig = rig_new("gpuupload device=%s ! gpudownload ! SINK", devices[i]);
     g_assert_cmpint(GST_STATE(rig->pipeline), ==, GST_STATE_NULL);
-    rig_expect_error(rig, i >= 2 ? "*is not a device: use auto, cpu, cuda:N*" : !on_gpu() ? "?*" : i ? "*No GPU has*ffff:ff:1f.7*" : "*no cuda:77*");
+    rig_expect_error(rig, i >= 2      ? "*is not a device: use auto, cpu, cuda:N*"
+                          : !on_gpu() ? "?*"
+                          : i         ? "*No GPU has*ffff:ff:1f.7*"
+                                      : "*no cuda:77*");
   }
 }
 
@@ -71,7 +74,8 @@ static void test_falling_back(void) {
   }
   g_setenv("CUDA_VISIBLE_DEVICES", "", TRUE);
   g_autoptr(Clip) clip = clip_new(&(Format){VIDEO, "RGB"}, 4, 4, 2, STATEFUL_STEPS);
-  g_autoptr(Rig) rig = rig_new("gpuupload name=upload device=auto ! " STATEFUL_STEPS " ! gpudownload ! SINK name=sink");
+  g_autoptr(Rig) rig =
+      rig_new("gpuupload name=upload device=auto ! " STATEFUL_STEPS " ! gpudownload ! SINK name=sink");
   rig_push_clip(rig, clip);
   rig_expect_clip(rig, "sink", clip);
   g_autoptr(GstMessage) warning = gst_bus_pop_filtered(GST_ELEMENT_BUS(rig->pipeline), GST_MESSAGE_WARNING);
@@ -97,7 +101,8 @@ static void test_out_of_host_memory(void) {
   rlim_t room = (process_status("VmSize") << 10) + (2UL << 30);
   g_assert_cmpint(setrlimit(RLIMIT_AS, &(struct rlimit){room, room}), ==, 0);
   rig_set_caps(rig, gst_caps_from_string("video/x-raw,format=GRAY8,width=32768,height=16384,framerate=1/1"));
-  g_assert_cmpint(rig_push_buffer(rig, gst_buffer_new_wrapped(g_malloc0(1 << 29), 1 << 29)), ==, GST_FLOW_ERROR);
+  g_assert_cmpint(rig_push_buffer(rig, gst_buffer_new_wrapped(g_malloc0(1 << 29), 1 << 29)), ==,
+                  GST_FLOW_ERROR);
   rig_expect_error(rig, "Out of host memory*bytes");
   g_assert_null(gst_app_sink_try_pull_sample(GST_APP_SINK(rig_element(rig, "sink")), 0));
 

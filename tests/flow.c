@@ -13,7 +13,8 @@ static void test_new_caps(void) {
     g_autoptr(GPtrArray) clips = g_ptr_array_new_with_free_func((GDestroyNotify)clip_free);
     for (guint i = 10 * round; i < 10 * round + 10; i++) {
       const Format *format = &formats[i % G_N_ELEMENTS(formats)];
-      g_ptr_array_add(clips, clip_new(format, (int)(1 + i * 37 % 160), format_is_signal(format) ? 1 : (int)(1 + i % 41), 3, steps));
+      g_ptr_array_add(clips, clip_new(format, (int)(1 + i * 37 % 160),
+                                      format_is_signal(format) ? 1 : (int)(1 + i % 41), 3, steps));
     }
     for (guint i = 0; i < clips->len; i++) rig_push_clip(rig, clips->pdata[i]);
     for (guint i = 0; i < 3 * clips->len; i++) {
@@ -33,7 +34,8 @@ static void test_flush(void) {
     const char *steps = i ? SIGNAL_STEPS : STATEFUL_STEPS;
     const Format format = i ? (Format){AUDIO, "S16LE", 2} : gray;
     g_autoptr(Rig) rig = rig_new_steps(steps);
-    g_autoptr(Clip) before = clip_new(&format, 99, i ? 1 : 33, 60, steps), after = clip_new(&format, 99, i ? 1 : 33, 4, steps);
+    g_autoptr(Clip) before = clip_new(&format, 99, i ? 1 : 33, 60, steps),
+                    after = clip_new(&format, 99, i ? 1 : 33, 4, steps);
     for (guint round = 0; round < 20; round++) {
       rig_push_clip(rig, before);
       rig_flush(rig);
@@ -55,7 +57,8 @@ static void test_discont_keeps_state(void) {
   rig_expect_clip(rig, "sink", clip);
 }
 
-/* A moving ball: after a seek the first mask is empty, because the state has restarted, and the second is not. */
+/* A moving ball: after a seek the first mask is empty, because the state has restarted, and the second is
+ * not. */
 static void test_seek(void) {
   g_autoptr(Rig) rig = rig_new(
       "videotestsrc pattern=ball ! video/x-raw,format=GRAY8,width=64,height=64,framerate=10/1 ! gpuupload ! "
@@ -65,10 +68,12 @@ static void test_seek(void) {
     for (guint i = 0; i < 2 + round; i++) {
       g_autoptr(GstSample) sample = rig_pull(rig, "sink");
       g_autofree char *difference = frame_compare(empty, gst_sample_get_buffer(sample));
-      g_assert_cmpuint(GST_BUFFER_PTS(gst_sample_get_buffer(sample)), ==, round * 100 * GST_SECOND + i * GST_SECOND / 10);
+      g_assert_cmpuint(GST_BUFFER_PTS(gst_sample_get_buffer(sample)), ==,
+                       round * 100 * GST_SECOND + i * GST_SECOND / 10);
       if (i < 2) g_assert_cmpint(difference == NULL, ==, i == 0);
     }
-    g_assert_true(gst_element_seek_simple(rig->pipeline, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH, (round + 1) * 100 * GST_SECOND));
+    g_assert_true(gst_element_seek_simple(rig->pipeline, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH,
+                                          (round + 1) * 100 * GST_SECOND));
   }
 }
 
@@ -102,8 +107,10 @@ static void test_source_goes_quiet(void) {
 
 static GstPadProbeReturn note_order(GstPad *pad, GstPadProbeInfo *info, gpointer order) {
   if (GST_IS_BUFFER(info->data)) g_string_append_c(order, 'b');
-  if (GST_IS_EVENT(info->data) && GST_EVENT_TYPE(info->data) == GST_EVENT_CUSTOM_DOWNSTREAM) g_string_append_c(order, 'e');
-  if (GST_IS_QUERY(info->data) && GST_QUERY_TYPE(info->data) == GST_QUERY_DRAIN && info->type & GST_PAD_PROBE_TYPE_PUSH)
+  if (GST_IS_EVENT(info->data) && GST_EVENT_TYPE(info->data) == GST_EVENT_CUSTOM_DOWNSTREAM)
+    g_string_append_c(order, 'e');
+  if (GST_IS_QUERY(info->data) && GST_QUERY_TYPE(info->data) == GST_QUERY_DRAIN &&
+      info->type & GST_PAD_PROBE_TYPE_PUSH)
     g_string_append_c(order, 'q');
   return GST_PAD_PROBE_OK;
 }
@@ -112,11 +119,13 @@ static void test_events_keep_their_place(void) {
   g_autoptr(Clip) clip = clip_new(&gray, 8, 8, 5, "gpuadd value=1");
   g_autoptr(Rig) rig = rig_new("gpuupload ! gpuadd value=1 ! gpudownload ! fakesink name=sink async=false");
   g_autoptr(GString) order = g_string_new(NULL), expected = g_string_new(NULL);
-  gst_pad_add_probe(rig_pad(rig, "sink", "sink"), GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM | GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM,
-                    note_order, order, NULL);
+  gst_pad_add_probe(rig_pad(rig, "sink", "sink"),
+                    GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM | GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM, note_order,
+                    order, NULL);
   for (guint i = 1; i <= 100; i++) {
     rig_push_clip(rig, clip);
-    gst_pad_push_event(rig->src, gst_event_new_custom(GST_EVENT_CUSTOM_DOWNSTREAM, gst_structure_new_empty("mark")));
+    gst_pad_push_event(rig->src,
+                       gst_event_new_custom(GST_EVENT_CUSTOM_DOWNSTREAM, gst_structure_new_empty("mark")));
     g_string_append(expected, i % 20 ? "bbbbbe" : "bbbbbeq");
     g_autoptr(GstQuery) drain = gst_query_new_drain();
     if (i % 20 == 0) gst_pad_peer_query(rig->src, drain);
@@ -141,7 +150,8 @@ static void test_overload(void) {
   } cases[] = {{16, 16, 520}, {1920, 1080, 30}};
   for (guint i = 0; i < G_N_ELEMENTS(cases); i++) {
     g_autoptr(Rig) rig = rig_new(
-        "videotestsrc pattern=black ! video/x-raw,format=GRAY8,width=%d,height=%d,framerate=10/1 ! gpuupload name=upload "
+        "videotestsrc pattern=black ! video/x-raw,format=GRAY8,width=%d,height=%d,framerate=10/1 ! gpuupload "
+        "name=upload "
         "! gpuadd value=1 ! gpudownload ! SINK name=sink max-buffers=1",
         cases[i].width, cases[i].height);
     for (guint n = 0; n < 200; n++) {
@@ -153,7 +163,9 @@ static void test_overload(void) {
   }
 }
 
-static GstPadProbeReturn stay_blocked(GstPad *pad, GstPadProbeInfo *info, gpointer unused) { return GST_PAD_PROBE_OK; }
+static GstPadProbeReturn stay_blocked(GstPad *pad, GstPadProbeInfo *info, gpointer unused) {
+  return GST_PAD_PROBE_OK;
+}
 
 /* A hang is the failure, and the test's time limit catches it. */
 static void test_stopping(void) {
@@ -162,14 +174,16 @@ static void test_stopping(void) {
       "videotestsrc ! gpuupload ! gpuchangedetect ! gpudownload name=download ! appsink max-buffers=1",
       "videotestsrc ! gpuupload ! gpuchangedetect ! gpudownload name=download ! fakesink sync=true",
       "audiotestsrc samplesperbuffer=8 ! gpuupload ! gpuabs ! gpudownload name=download ! fakesink",
-      "videotestsrc ! gpuupload ! gpuadd value=1 ! queue max-size-buffers=1 ! gpuchangedetect ! gpudownload name=download "
+      "videotestsrc ! gpuupload ! gpuadd value=1 ! queue max-size-buffers=1 ! gpuchangedetect ! gpudownload "
+      "name=download "
       "! queue max-size-buffers=1 ! appsink max-buffers=1",
   };
   for (guint i = 0; i < G_N_ELEMENTS(lines); i++) {
     g_autoptr(Rig) rig = rig_new("%s", lines[i]);
     for (guint round = 0; round < 24; round++) {
-      if (round == 20) gst_pad_add_probe(rig_pad(rig, "download", "src"), GST_PAD_PROBE_TYPE_BLOCK | GST_PAD_PROBE_TYPE_BUFFER,
-                                         stay_blocked, NULL, NULL);
+      if (round == 20)
+        gst_pad_add_probe(rig_pad(rig, "download", "src"),
+                          GST_PAD_PROBE_TYPE_BLOCK | GST_PAD_PROBE_TYPE_BUFFER, stay_blocked, NULL, NULL);
       gst_element_set_state(rig->pipeline, round % 3 ? GST_STATE_PLAYING : GST_STATE_PAUSED);
       g_usleep(round % 8 * 2000UL);
       g_assert_cmpint(gst_element_set_state(rig->pipeline, round % 2 ? GST_STATE_NULL : GST_STATE_READY), ==,

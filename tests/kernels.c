@@ -1,5 +1,5 @@
-/* NVRTC needs no GPU, so the generated kernels are compiled everywhere: each format's, for one architecture after
- * another. The cache on disk is tried here too. */
+/* NVRTC needs no GPU, so the generated kernels are compiled everywhere: each format's, for one architecture
+ * after another. The cache on disk is tried here too. */
 #include <glib/gstdio.h>
 #include <gpuflow/module.h>
 #include <string.h>
@@ -25,7 +25,8 @@ static void list_files(const char *root, const char *folder, GPtrArray *names) {
 
 static void compile_plan(gpointer folder, gpointer count) {
   g_autofree char *root = folder;
-  g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free), texts = g_ptr_array_new_with_free_func(g_free);
+  g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free),
+                       texts = g_ptr_array_new_with_free_func(g_free);
   list_files(root, "", names);
   g_autofree GpuflowSource *sources = g_new(GpuflowSource, names->len);
   for (guint i = 0; i < names->len; i++) {
@@ -60,7 +61,8 @@ static void test_generated(void) {
   gint count = 0;
   GThreadPool *pool = g_thread_pool_new(compile_plan, &count, (gint)g_get_num_processors(), TRUE, NULL);
   g_autoptr(GDir) dir = g_dir_open(plans, 0, NULL);
-  for (const char *name; (name = g_dir_read_name(dir));) g_thread_pool_push(pool, g_build_filename(plans, name, NULL), NULL);
+  for (const char *name; (name = g_dir_read_name(dir));)
+    g_thread_pool_push(pool, g_build_filename(plans, name, NULL), NULL);
   g_thread_pool_free(pool, FALSE, TRUE);
   g_assert_cmpint(count, >, n_formats / 2);
 }
@@ -90,7 +92,8 @@ static void damage_entries(const char *folder, gboolean truncates) {
 
 static void test_cache(void) {
   const char *text = "extern \"C\" __global__ void one(int *x) { *x = 1; }";
-  g_autofree char *folder = g_build_filename(scratch, "gpuflow", "kernels", NULL), *aside = g_strconcat(folder, "~", NULL);
+  g_autofree char *folder = g_build_filename(scratch, "gpuflow", "kernels", NULL),
+                  *aside = g_strconcat(folder, "~", NULL);
   g_autoptr(GBytes) image = NULL;
   g_assert_true(compiles_anew(text, &image));
   g_assert_false(compiles_anew(text, &image));
@@ -109,7 +112,8 @@ static void test_cache(void) {
 
 static void test_log(void) {
   g_autoptr(GError) error = NULL;
-  g_assert_null(gpuflow_compile(&(GpuflowSource){"bad.cu", "\n__global__ void f() { oops; }"}, 1, 80, NULL, &error));
+  g_assert_null(
+      gpuflow_compile(&(GpuflowSource){"bad.cu", "\n__global__ void f() { oops; }"}, 1, 80, NULL, &error));
   g_assert_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_COMPILE);
   g_assert_true(g_pattern_match_simple("*bad.cu(2)*oops*", error->message));
 }

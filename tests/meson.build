@@ -8,6 +8,7 @@ support = static_library('support',
   files('support/cases.c', 'support/frame.c', 'support/process.c', 'support/reference.c', 'support/rig.c'),
   c_args: test_args,
   dependencies: test_dependencies,
+  override_options: 'werror=false',
 )
 
 tests = ['batches', 'branches', 'buffers', 'conformance', 'errors', 'flow', 'noise', 'properties']
@@ -17,9 +18,13 @@ endif
 
 foreach name : tests
   test(name,
-    executable(name, name + '.c', c_args: test_args, link_with: support, dependencies: test_dependencies),
+    executable(name, name + '.c', c_args: test_args, link_with: support, dependencies: test_dependencies,
+               override_options: 'werror=false'),
     depends: plugin,
     protocol: 'tap',
     timeout: 900,
   )
 endforeach
+
+test('scripts', find_program('scripts'), args: meson.project_build_root(), depends: [plugin, reference],
+     protocol: 'tap', timeout: 900)

@@ -18,7 +18,8 @@ static Frame *draw(const Scene *scene, guint number, GRand *random) {
   Frame *frame = frame_new(&scene->format, SIDE, SIDE);
   for (guint i = 0; i < SIDE * SIDE; i++) {
     double gaussian = sqrt(-2 * log(1 - g_rand_double(random))) * cos(2 * G_PI * g_rand_double(random));
-    double sample = scene->level + scene->sigma * (gaussian + i % 7) + is_on_square(number, i) * scene->contrast;
+    double sample =
+        scene->level + scene->sigma * (gaussian + i % 7) + is_on_square(number, i) * scene->contrast;
     frame->planes[0].samples[i] = frame->is_float ? (float)sample : round(sample);
   }
   return frame;
@@ -28,7 +29,8 @@ static void check_scene(const Scene *scene, const char *method) {
   g_autoptr(GRand) random = g_rand_new_with_seed(1);
   g_autoptr(Rig) rig = rig_new(
       "tee name=t  t. ! gpuupload ! gpuchangedetect method=%s ! gpudownload ! SINK name=sink  "
-      "t. ! gpuupload device=cpu fuse=false batch-size=1 ! gpuchangedetect method=%s ! gpudownload ! SINK name=cpu",
+      "t. ! gpuupload device=cpu fuse=false batch-size=1 ! gpuchangedetect method=%s ! gpudownload ! SINK "
+      "name=cpu",
       method, method);
   for (guint n = 0; n < COUNT; n++) {
     g_autoptr(Frame) frame = draw(scene, n, random);

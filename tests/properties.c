@@ -8,11 +8,13 @@
 
 static const Format rgb = {VIDEO, "RGB"};
 
-static void check_live(const Format *format, const char *steps, const char *property, double (*value_at)(guint i)) {
+static void check_live(const Format *format, const char *steps, const char *property,
+                       double (*value_at)(guint i)) {
   enum { COUNT = 200 };
   g_autoptr(Clip) clip = clip_new(format, 33, format_is_signal(format) ? 1 : 5, COUNT, steps);
   g_autoptr(Reference) reference = reference_new(steps);
-  g_autoptr(Rig) rig = rig_new("gpuupload name=upload ! gpuabs ! %s name=step ! gpudownload ! SINK name=sink", steps);
+  g_autoptr(Rig) rig =
+      rig_new("gpuupload name=upload ! gpuabs ! %s name=step ! gpudownload ! SINK name=sink", steps);
   GstElement *element = rig_element(rig, "step");
   guint64 compiles = 0;
   for (guint i = 0; i < COUNT; i++) {
@@ -50,7 +52,8 @@ static void test_live_before_gather(void) {
   g_autoptr(Frame) mask = frame_copy(frame);
   for (guint i = 0; i < 3; i++) frame->planes[0].samples[i] = 1;
   for (guint i = 0; i < 300; i++) {
-    g_object_set(rig_element(rig, "step"), "factor", (double)(i / 2), NULL); // NOLINT(bugprone-integer-division)
+    g_object_set(rig_element(rig, "step"), "factor", (double)(i / 2),
+                 NULL); // NOLINT(bugprone-integer-division)
     rig_push(rig, frame);
   }
   for (guint i = 0; i < 300; i++) {
@@ -95,7 +98,8 @@ static void test_controller(void) {
 }
 
 static void test_read_back(void) {
-  g_autoptr(GstElement) element = gst_object_ref_sink(gst_parse_launch("gpumultiply factors=\"<1.5, 1, 2>\" overflow=wrap", NULL));
+  g_autoptr(GstElement) element =
+      gst_object_ref_sink(gst_parse_launch("gpumultiply factors=\"<1.5, 1, 2>\" overflow=wrap", NULL));
   g_auto(GValue) factors = G_VALUE_INIT;
   double factor;
   gint overflow;

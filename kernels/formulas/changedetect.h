@@ -19,8 +19,8 @@ GPUFLOW_FORMULA(from_average) {
 }
 
 /* Gives 1 for a distance that stands out from this place's usual one (the state), else 0.
- * k: the least distance that counts; the level for the second buffer, when nothing is measured yet; and how much
- * noise rounding to integers can hide from one measurement. */
+ * k: the least distance that counts; the level for the second buffer, when nothing is measured yet; and how
+ * much noise rounding to integers can hide from one measurement. */
 GPUFLOW_FORMULA(above_noise) {
   /* Six mean deviations are 4.8 sigma of Gaussian noise. An estimate from few buffers gets a wider margin. */
   const real measured = gpuflow_max(age - 1, 1);
@@ -28,8 +28,8 @@ GPUFLOW_FORMULA(above_noise) {
   const real noise = age > 1 ? *state : 0;
   const real level = age > 1 ? gpuflow_max(margin * (noise + k[2] / measured), k[0]) : k[1];
   const bool changed = !(x[0] <= level);
-  /* What passes by must not raise the estimate much, so after the first few buffers each lesson is capped. The cap
-   * is never zero, so a lasting rise in noise gets through in the end. */
+  /* What passes by must not raise the estimate much, so after the first few buffers each lesson is capped.
+   * The cap is never zero, so a lasting rise in noise gets through in the end. */
   const real cap = age <= 8 ? (level > 0 ? level : x[0]) : gpuflow_max(3 * noise, x[0] / 64);
   const real learnt = noise + (gpuflow_min(cap, x[0]) - noise) * (1 / gpuflow_min(measured + (age > 1), 256));
   *state = gpuflow_is_finite(learnt) ? learnt : noise;

@@ -12,11 +12,13 @@ GPUFLOW_INLINE const Part &linked(Tile tile, int64_t link) {
   return *(const Part *)(tile.tasks + link);
 }
 
-// The block's task. A small launch leaves its table on the host, so it is fetched whole, in one trip over the link.
+// The block's task. A small launch leaves its table on the host, so it is fetched whole, in one trip over the
+// link.
 template <class Task>
 GPUFLOW_INLINE const Task &fetch(const Task *tasks) {
   __shared__ uint64_t copy[sizeof(Task) / 8];
-  for (uint32_t i = threadIdx.x; i < sizeof(Task) / 8; i += blockDim.x) copy[i] = ((const uint64_t *)(tasks + blockIdx.y))[i];
+  for (uint32_t i = threadIdx.x; i < sizeof(Task) / 8; i += blockDim.x)
+    copy[i] = ((const uint64_t *)(tasks + blockIdx.y))[i];
   __syncthreads();
   return *(const Task *)copy;
 }
@@ -93,8 +95,8 @@ GPUFLOW_INLINE Lanes<T, N> is_first(const GpuflowTask &task, Tile tile) {
 // steps that lead up to it need no kernel of their own, and a signal's buffers need not wait for each other.
 // `history` is NULL for an image.
 template <class Task, class T, int N, class Compute>
-GPUFLOW_INLINE Lanes<T, N> before(const Task &task, Tile tile, const Lanes<T, N> &here, const GpuflowMemo *history,
-                                  Compute compute) {
+GPUFLOW_INLINE Lanes<T, N> before(const Task &task, Tile tile, const Lanes<T, N> &here,
+                                  const GpuflowMemo *history, Compute compute) {
   const int64_t distance = task.distance, column = tile.column;
   Lanes<T, N> values = here;
   if (column + N > distance) values = compute(task, Tile{column - distance, tile.row, tile.tasks});
@@ -112,7 +114,8 @@ GPUFLOW_INLINE Lanes<T, N> before(const Task &task, Tile tile, const Lanes<T, N>
   const int64_t in_last_frame = column - (task.columns - distance);
   if (history && in_last_frame + N > 0 && history->next_data) {
     T *frame = (T *)(history->next_data + tile.row * history->pitch);
-    EACH_LANE(N) if (in_last_frame + i >= 0 && in_last_frame + i < distance) frame[in_last_frame + i] = here[i];
+    EACH_LANE(N)
+    if (in_last_frame + i >= 0 && in_last_frame + i < distance) frame[in_last_frame + i] = here[i];
   }
   return values;
 }

@@ -21,7 +21,9 @@ struct Lanes {
 
 // The bytes that a tile has in one plane.
 template <int BYTES>
-struct alignas(BYTES % 16 == 0 ? 16 : BYTES % 8 == 0 ? 8 : 4) Words {
+struct alignas(BYTES % 16 == 0  ? 16
+               : BYTES % 8 == 0 ? 8
+                                : 4) Words {
   uint32_t word[BYTES / 4];
 };
 
@@ -46,15 +48,16 @@ GPUFLOW_INLINE Words<BYTES> read_only(const Words<BYTES> *at) {
   return words;
 }
 
-// `offset` may be unaligned and may reach past either end of the row; bytes out there are arbitrary. No word is
-// read unless it holds a byte of the row.
+// `offset` may be unaligned and may reach past either end of the row; bytes out there are arbitrary. No word
+// is read unless it holds a byte of the row.
 template <int BYTES>
 GPUFLOW_INLINE Words<BYTES> load(const GpuflowPort &port, uint32_t row, int64_t offset) {
   const uint8_t *at = port.data + row * port.pitch + offset;
   if (is_whole<BYTES>(port, at, offset)) return read_only((const Words<BYTES> *)at);
 
   const int skew = (uint64_t)at % 4;
-  const int first = (int)max(-offset, 0LL) + skew, end = (int)min(port.row_bytes - offset, (int64_t)BYTES) + skew;
+  const int first = (int)max(-offset, 0LL) + skew,
+            end = (int)min(port.row_bytes - offset, (int64_t)BYTES) + skew;
   uint32_t aligned[BYTES / 4 + 1];
 #pragma unroll
   for (int i = 0; i <= BYTES / 4; i++)
@@ -98,7 +101,8 @@ GPUFLOW_INLINE Lanes<T, BYTES / STEP> unpack(const Words<BYTES> &words) {
     if (sizeof(T) == 4)
       values[i] = gpuflow_decode_f32(words.word[at / 4] >> at % 4 * 8, TYPE);
     else
-      values[i] = gpuflow_decode_f64(((uint64_t)words.word[last] << 32 | words.word[at / 4]) >> at % 4 * 8, TYPE);
+      values[i] =
+          gpuflow_decode_f64(((uint64_t)words.word[last] << 32 | words.word[at / 4]) >> at % 4 * 8, TYPE);
   }
   return values;
 }
@@ -109,7 +113,8 @@ GPUFLOW_INLINE void pack(Words<BYTES> &words, const Lanes<T, BYTES / STEP> &valu
 #pragma unroll
   for (int i = 0; i < BYTES / STEP; i++) {
     const int at = OFFSET + i * STEP, last = (at + gpuflow_type_size(TYPE) - 1) / 4;
-    const uint64_t bits = sizeof(T) == 4 ? gpuflow_encode_f32(values[i], TYPE) : gpuflow_encode_f64(values[i], TYPE);
+    const uint64_t bits =
+        sizeof(T) == 4 ? gpuflow_encode_f32(values[i], TYPE) : gpuflow_encode_f64(values[i], TYPE);
     words.word[at / 4] |= (uint32_t)(bits << at % 4 * 8);
     if (last != at / 4) words.word[last] |= (uint32_t)(bits << at % 4 * 8 >> 32);
   }
@@ -133,7 +138,8 @@ GPUFLOW_INLINE Lanes<T, N> recall(const GpuflowMemo &memo, uint32_t row, int64_t
 }
 
 template <GpuflowType TYPE, int SIZE, class T, int N>
-GPUFLOW_INLINE void remember(const GpuflowMemo &memo, uint32_t row, int64_t column, int64_t columns, Lanes<T, N> values) {
+GPUFLOW_INLINE void remember(const GpuflowMemo &memo, uint32_t row, int64_t column, int64_t columns,
+                             Lanes<T, N> values) {
   if (!memo.data) return;
   if (column + N > columns) { // a longer buffer's places lie past this one's end
     const Lanes<T, N> old = recall<T, TYPE, SIZE, N>(memo, row, column);

@@ -4,7 +4,8 @@
 
 #include "base/numbers.h"
 
-G_STATIC_ASSERT(sizeof(GpuflowLayout) == sizeof(GpuflowFormat) + 20); /* no padding, so memcmp() compares it */
+G_STATIC_ASSERT(sizeof(GpuflowLayout) ==
+                sizeof(GpuflowFormat) + 20); /* no padding, so memcmp() compares it */
 
 static GpuflowLayout one_component(GpuflowKind kind, GpuflowType type, guint64 width, guint32 height,
                                    guint32 channels) {

@@ -17,7 +17,8 @@ gboolean gpuflow_poll_if_spare(GpuflowCondition condition, gconstpointer data) {
   static GOnce cores = G_ONCE_INIT;
   static atomic_uint n_polling;
   if (condition(data)) return TRUE;
-  gboolean is_true = n_polling++ < GPOINTER_TO_UINT(g_once(&cores, count_cores, NULL)) / 4 && gpuflow_poll(condition, data);
+  gboolean is_true =
+      n_polling++ < GPOINTER_TO_UINT(g_once(&cores, count_cores, NULL)) / 4 && gpuflow_poll(condition, data);
   n_polling--;
   return is_true;
 }

@@ -1,11 +1,11 @@
-/* Short waits. Putting a thread to sleep and waking it costs both sides several microseconds, more in a virtual
- * machine, which is more than a small buffer's whole budget. */
+/* Short waits. Putting a thread to sleep and waking it costs both sides several microseconds, more in a
+ * virtual machine, which is more than a small buffer's whole budget. */
 #pragma once
 
 #include <glib.h>
 
-/* Keeps what follows off the cache lines of what comes before, such as a reference count, which another thread
- * writes. Processors fetch lines in pairs. */
+/* Keeps what follows off the cache lines of what comes before, such as a reference count, which another
+ * thread writes. Processors fetch lines in pairs. */
 #define GPUFLOW_APART guint8 G_PASTE(apart, __LINE__)[128]
 
 static inline void gpuflow_spin_pause(void) {
@@ -30,5 +30,6 @@ typedef gboolean (*GpuflowCondition)(gconstpointer data);
 /* Polls for some tens of microseconds at most, and returns whether the condition came true. */
 gboolean gpuflow_poll(GpuflowCondition condition, gconstpointer data);
 
-/* The same, for a wait on another thread, which needs a core too: it gives up at once unless there are some to spare. */
+/* The same, for a wait on another thread, which needs a core too: it gives up at once unless there are some
+ * to spare. */
 gboolean gpuflow_poll_if_spare(GpuflowCondition condition, gconstpointer data);

@@ -1,13 +1,13 @@
-/* The CPU back end. A launch does its work when it is finished, so the engine's threads, batches and slots behave as
- * they do with a GPU. */
+/* The CPU back end. A launch does its work when it is finished, so the engine's threads, batches and slots
+ * behave as they do with a GPU. */
 #include <stdlib.h>
 
 #include "base/parallel.h"
 #include "cpu/schedule.h"
 #include "engine/launch.h"
 
-/* A piece's state stays in the second-level cache from one buffer to the next. Less than a thread's share of the
- * strips is done sooner than another thread wakes. */
+/* A piece's state stays in the second-level cache from one buffer to the next. Less than a thread's share of
+ * the strips is done sooner than another thread wakes. */
 enum { PIECE_STRIPS = 32, STRIPS_PER_THREAD = 64 };
 
 typedef struct {
@@ -19,7 +19,8 @@ typedef struct {
   atomic_bool failed;
 } Work;
 
-static gpointer allocate(GpuflowBackend *backend, GpuflowPlace place, gsize size, guint8 **data, GError **error) {
+static gpointer allocate(GpuflowBackend *backend, GpuflowPlace place, gsize size, guint8 **data,
+                         GError **error) {
   void *memory = NULL;
   if (posix_memalign(&memory, GPUFLOW_BLOCK_ALIGNMENT, size) != 0)
     g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_NO_MEMORY,
@@ -27,7 +28,8 @@ static gpointer allocate(GpuflowBackend *backend, GpuflowPlace place, gsize size
   return *data = memory;
 }
 
-static gpointer compile(GpuflowBackend *backend, const GpuflowPlan *plan, gboolean *ran_compiler, GError **error) {
+static gpointer compile(GpuflowBackend *backend, const GpuflowPlan *plan, gboolean *ran_compiler,
+                        GError **error) {
   GArray *schedules = g_array_set_size(g_array_new(FALSE, FALSE, sizeof(GpuflowSchedule)), plan->passes->len);
   g_array_set_clear_func(schedules, gpuflow_schedule_clear);
   for (guint i = 0; i < plan->passes->len; i++)
@@ -41,9 +43,11 @@ static void run_piece(gpointer data, guint index) {
   for (guint step = 1U << g_bit_storage(work->n_runs); step; step /= 2)
     if (run + step < work->n_runs && work->first_piece[run + step] <= index) run += step;
   const GpuflowTask *task = gpuflow_launch_task(work->launch, work->pass, run);
-  guint64 first = (guint64)(index - work->first_piece[run]) * PIECE_STRIPS, count = gpuflow_task_count_strips(task);
+  guint64 first = (guint64)(index - work->first_piece[run]) * PIECE_STRIPS,
+          count = gpuflow_task_count_strips(task);
   const GpuflowTask *tasks = gpuflow_launch_task(work->launch, work->pass, 0);
-  if (!gpuflow_schedule_run(work->schedule, tasks, task, first, MIN(first + PIECE_STRIPS, count))) work->failed = TRUE;
+  if (!gpuflow_schedule_run(work->schedule, tasks, task, first, MIN(first + PIECE_STRIPS, count)))
+    work->failed = TRUE;
 }
 
 static gboolean run_pass(const GpuflowLaunch *launch, guint pass) {
@@ -68,7 +72,8 @@ static gboolean start(GpuflowBackend *backend, GpuflowLaunch *launch, GError **e
 static gboolean finish(GpuflowBackend *backend, GpuflowLaunch *launch, GError **error) {
   for (guint i = 0; i < launch->passes->len; i++) {
     if (run_pass(launch, i)) continue;
-    g_set_error_literal(error, GPUFLOW_ERROR, GPUFLOW_ERROR_NO_MEMORY, "Out of host memory for a thread's strips");
+    g_set_error_literal(error, GPUFLOW_ERROR, GPUFLOW_ERROR_NO_MEMORY,
+                        "Out of host memory for a thread's strips");
     return FALSE;
   }
   return TRUE;

@@ -8,12 +8,13 @@
 G_STATIC_ASSERT(G_BYTE_ORDER == G_LITTLE_ENDIAN);
 
 /* The type and the number of samples in a cell are constants in each loop below, so that it vectorises. */
-#define EACH_TYPE(X) \
-  X(GPUFLOW_U8)      \
-  X(GPUFLOW_S8)      \
-  X(GPUFLOW_U16)     \
-  X(GPUFLOW_U16_BE)  \
-  X(GPUFLOW_U10_HIGH) X(GPUFLOW_S16) X(GPUFLOW_F32) X(GPUFLOW_S24) X(GPUFLOW_U32) X(GPUFLOW_S32) X(GPUFLOW_F64)
+#define EACH_TYPE(X)  \
+  X(GPUFLOW_U8)       \
+  X(GPUFLOW_S8)       \
+  X(GPUFLOW_U16)      \
+  X(GPUFLOW_U16_BE)   \
+  X(GPUFLOW_U10_HIGH) \
+  X(GPUFLOW_S16) X(GPUFLOW_F32) X(GPUFLOW_S24) X(GPUFLOW_U32) X(GPUFLOW_S32) X(GPUFLOW_F64)
 
 typedef uint16_t Half __attribute__((aligned(1), may_alias));
 typedef uint32_t Word __attribute__((aligned(1), may_alias));
@@ -34,8 +35,8 @@ GPUFLOW_INLINE void write_small(guint8 *at, gsize size, uint32_t bits) {
 /* A cell that is a machine word is taken apart with shifts, which beats shuffling its bytes. */
 GPUFLOW_INLINE bool is_word(gsize cell) { return cell == 2 || cell == 4; }
 
-GPUFLOW_INLINE void load_cells(GpuflowType type, gsize n, guint offset, const guint8 *restrict cells, int count,
-                               void *restrict strip) {
+GPUFLOW_INLINE void load_cells(GpuflowType type, gsize n, guint offset, const guint8 *restrict cells,
+                               int count, void *restrict strip) {
   const gsize size = gpuflow_type_size(type), cell = size * n;
   for (gssize i = 0; i < count; i++) {
     const guint8 *at = cells + i * cell;
@@ -77,12 +78,14 @@ GPUFLOW_INLINE void store_cells(GpuflowType type, gsize n, const void *const *st
   if ((n) == 3) function(type, 3, __VA_ARGS__); \
   if ((n) == 4) function(type, 4, __VA_ARGS__)
 
-#define DEFINE_LOOPS(type)                                                                                      \
-  GPUFLOW_VECTORISED static void load_##type(guint n, guint offset, const guint8 *cells, int count, void *to) { \
-    FOR_CELL_OF(n, load_cells, type, offset, cells, count, to);                                                 \
-  }                                                                                                             \
-  GPUFLOW_VECTORISED static void store_##type(guint n, const void *const *strips, int count, guint8 *cells) {   \
-    FOR_CELL_OF(n, store_cells, type, strips, count, cells);                                                    \
+#define DEFINE_LOOPS(type)                                                                          \
+  GPUFLOW_VECTORISED static void load_##type(guint n, guint offset, const guint8 *cells, int count, \
+                                             void *to) {                                            \
+    FOR_CELL_OF(n, load_cells, type, offset, cells, count, to);                                     \
+  }                                                                                                 \
+  GPUFLOW_VECTORISED static void store_##type(guint n, const void *const *strips, int count,        \
+                                              guint8 *cells) {                                      \
+    FOR_CELL_OF(n, store_cells, type, strips, count, cells);                                        \
   }
 EACH_TYPE(DEFINE_LOOPS)
 
@@ -92,11 +95,13 @@ static const struct {
   void (*store)(guint n, const void *const *strips, int count, guint8 *cells);
 } loops[] = {EACH_TYPE(LOOPS)};
 
-void gpuflow_cpu_load(GpuflowType type, guint offset, guint step, const guint8 *cells, int count, void *strip) {
+void gpuflow_cpu_load(GpuflowType type, guint offset, guint step, const guint8 *cells, int count,
+                      void *strip) {
   loops[type].load(step / gpuflow_type_size(type), offset, cells, count, strip);
 }
 
-void gpuflow_cpu_store(GpuflowType type, const void *const *strips, guint n_strips, int count, guint8 *cells) {
+void gpuflow_cpu_store(GpuflowType type, const void *const *strips, guint n_strips, int count,
+                       guint8 *cells) {
   loops[type].store(n_strips, strips, count, cells);
 }
 
@@ -104,16 +109,22 @@ void gpuflow_cpu_zip(const float *a, const float *b, int count, float *both) {
   gpuflow_cpu_store(GPUFLOW_F32, (const void *[]){a, b}, 2, count, (guint8 *)both);
 }
 
-GPUFLOW_VECTORISED static void cast(gboolean to_wide, const void *restrict from, int count, void *restrict to) {
+GPUFLOW_VECTORISED static void cast(gboolean to_wide, const void *restrict from, int count,
+                                    void *restrict to) {
   for (int i = 0; to_wide && i < count; i++) ((double *)to)[i] = ((const float *)from)[i];
   for (int i = 0; !to_wide && i < count; i++) ((float *)to)[i] = (float)((const double *)from)[i];
 }
 
-void gpuflow_cpu_cast(gboolean to_wide, const void *from, int count, void *to) { cast(to_wide, from, count, to); }
+void gpuflow_cpu_cast(gboolean to_wide, const void *from, int count, void *to) {
+  cast(to_wide, from, count, to);
+}
 
-GPUFLOW_VECTORISED static void fill(gboolean wide, const void *restrict value, int count, void *restrict strip) {
+GPUFLOW_VECTORISED static void fill(gboolean wide, const void *restrict value, int count,
+                                    void *restrict strip) {
   for (int i = 0; wide && i < count; i++) ((double *)strip)[i] = *(const double *)value;
   for (int i = 0; !wide && i < count; i++) ((float *)strip)[i] = *(const float *)value;
 }
 
-void gpuflow_cpu_fill(gboolean wide, const void *value, int count, void *strip) { fill(wide, value, count, strip); }
+void gpuflow_cpu_fill(gboolean wide, const void *value, int count, void *strip) {
+  fill(wide, value, count, strip);
+}

@@ -6,7 +6,8 @@
 #include "kernels/types.h"
 
 /* Reads `count` samples that lie `step` bytes apart, the first at `offset` in `cells`. */
-void gpuflow_cpu_load(GpuflowType type, guint offset, guint step, const guint8 *cells, int count, void *strip);
+void gpuflow_cpu_load(GpuflowType type, guint offset, guint step, const guint8 *cells, int count,
+                      void *strip);
 
 /* Writes `count` cells, each with one sample of each of the strips. */
 void gpuflow_cpu_store(GpuflowType type, const void *const *strips, guint n_strips, int count, guint8 *cells);

@@ -12,7 +12,8 @@ void gpuflow_schedule_init(GpuflowSchedule *schedule, const GpuflowPass *pass) {
       gboolean takes_number = instruction->opcode == GPUFLOW_APPLY && j > 0 && j + 1 == instruction->n_inputs;
       scheduled[instruction->inputs[j]].needs_strip |= !takes_number;
     }
-    if (instruction->opcode == GPUFLOW_BEFORE) scheduled[i].slice = gpuflow_pass_slice(pass, instruction->inputs[0]);
+    if (instruction->opcode == GPUFLOW_BEFORE)
+      scheduled[i].slice = gpuflow_pass_slice(pass, instruction->inputs[0]);
   }
 
   g_autofree guint *free_registers = g_new(guint, count);

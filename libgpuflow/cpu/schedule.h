@@ -1,5 +1,5 @@
-/* The CPU's form of a pass. It has no compiler, so it runs each instruction as a loop over a strip: part of a row,
- * short enough for all the live values to stay in the first-level cache. */
+/* The CPU's form of a pass. It has no compiler, so it runs each instruction as a loop over a strip: part of a
+ * row, short enough for all the live values to stay in the first-level cache. */
 #pragma once
 
 #include "engine/plan.h"
@@ -24,6 +24,7 @@ void gpuflow_schedule_clear(gpointer schedule);
 /* How many strips a task has. */
 guint64 gpuflow_task_count_strips(const GpuflowTask *task);
 
-/* Runs some strips of one of a pass's `tasks`, and of those that follow it. Fails only if this thread gets no memory for them. */
-gboolean gpuflow_schedule_run(const GpuflowSchedule *schedule, gconstpointer tasks, const GpuflowTask *task, guint64 first_strip,
-                              guint64 end_strip);
+/* Runs some strips of one of a pass's `tasks`, and of those that follow it. Fails only if this thread gets no
+ * memory for them. */
+gboolean gpuflow_schedule_run(const GpuflowSchedule *schedule, gconstpointer tasks, const GpuflowTask *task,
+                              guint64 first_strip, guint64 end_strip);

@@ -38,7 +38,8 @@ static const GpuflowPort *port_of(const Machine *machine, const GpuflowInstructi
 }
 
 static const GpuflowMemo *memo_of(const Machine *machine, const GpuflowInstruction *instruction) {
-  return (const GpuflowMemo *)((const guint8 *)machine->task + machine->schedule->pass->memos_offset) + instruction->memo;
+  return (const GpuflowMemo *)((const guint8 *)machine->task + machine->schedule->pass->memos_offset) +
+         instruction->memo;
 }
 
 static const GpuflowConstant *constants_of(const Machine *machine) {
@@ -49,7 +50,9 @@ static guint8 *register_at(const Machine *machine, guint index) {
   return machine->registers + (gsize)index * REGISTER_SIZE;
 }
 
-static gpointer temporary(const Machine *machine) { return register_at(machine, machine->schedule->n_registers - 1); }
+static gpointer temporary(const Machine *machine) {
+  return register_at(machine, machine->schedule->n_registers - 1);
+}
 
 static gsize lane_size(const GpuflowInstruction *instruction) { return instruction->wide ? 8 : 4; }
 
@@ -61,7 +64,8 @@ static void load(const Machine *machine, const GpuflowInstruction *instruction, 
                    port->data + span.row * port->pitch + span.column * component->step, span.count, out);
 }
 
-static void store(const Machine *machine, const GpuflowInstruction *instruction, Span span, gboolean ends_row) {
+static void store(const Machine *machine, const GpuflowInstruction *instruction, Span span,
+                  gboolean ends_row) {
   const GpuflowPassPort *use = gpuflow_pass_port(machine->schedule->pass, instruction->port);
   const GpuflowPort *port = port_of(machine, instruction);
   const GpuflowComponent *first = gpuflow_port_component(use, 0);
@@ -73,7 +77,8 @@ static void store(const Machine *machine, const GpuflowInstruction *instruction,
     strips[gpuflow_port_component(use, i)->offset / size] = machine->values[instruction->inputs[i]].data;
 
   if (instruction->n_inputs > n_strips) {
-    /* Packed 4:2:2: each cell has a luma sample and, by turns, a U or a V. An odd row ends with a spare luma. */
+    /* Packed 4:2:2: each cell has a luma sample and, by turns, a U or a V. An odd row ends with a spare luma.
+     */
     guint chroma = !first->offset;
     gpuflow_cpu_zip(strips[chroma], strips[chroma + 2], (count + 1) / 2, temporary(machine));
     strips[chroma] = temporary(machine);
@@ -87,20 +92,24 @@ static void store(const Machine *machine, const GpuflowInstruction *instruction,
     gpuflow_cpu_store(use->format.type, strips, n_strips, count, cells);
   }
   if (ends_row)
-    gpuflow_port_pad(port, span.row, span.row + 1 == gpuflow_shift_up(machine->task->rows, instruction->y_shift));
+    gpuflow_port_pad(port, span.row,
+                     span.row + 1 == gpuflow_shift_up(machine->task->rows, instruction->y_shift));
 }
 
 static Value constant(const Machine *machine, GpuflowValue index, Span span, guint8 *out) {
-  const GpuflowInstruction *instruction = gpuflow_instruction_at(machine->schedule->pass->instructions, index);
+  const GpuflowInstruction *instruction =
+      gpuflow_instruction_at(machine->schedule->pass->instructions, index);
   const GpuflowConstant *constants = constants_of(machine) + instruction->constant;
   const GpuflowTask *task = machine->task;
   const guint8 *number = (const guint8 *)constants;
   gsize size = lane_size(instruction);
   if (instruction->woven && constants[1].integer) {
-    number = (const guint8 *)linked(machine, constants[1].integer) + gpuflow_task_channel(task, 0, span.row) * size;
+    number = (const guint8 *)linked(machine, constants[1].integer) +
+             gpuflow_task_channel(task, 0, span.row) * size;
     if (task->across > 1) {
       /* One turn through the channels, then doubled until the strip is full. */
-      gsize period = task->across * size, start = span.column % task->across * size, total = span.count * size;
+      gsize period = task->across * size, start = span.column % task->across * size,
+            total = span.count * size;
       gsize head = MIN(period - start, total), done = MIN(period, total);
       memcpy(out, number + start, head);
       memcpy(out + head, number, done - head);
@@ -114,7 +123,8 @@ static Value constant(const Machine *machine, GpuflowValue index, Span span, gui
 }
 
 static Value is_first(const Machine *machine, GpuflowValue index, Span span, guint8 *out) {
-  const GpuflowInstruction *instruction = gpuflow_instruction_at(machine->schedule->pass->instructions, index);
+  const GpuflowInstruction *instruction =
+      gpuflow_instruction_at(machine->schedule->pass->instructions, index);
   static const GpuflowConstant zero = {0}, ones[] = {{.f32 = 1}, {.f64 = 1}};
   const GpuflowTask *task = machine->task;
   int count = task->continues ? 0 : (int)CLAMP(task->distance - span.column, 0, span.count);
@@ -125,26 +135,32 @@ static Value is_first(const Machine *machine, GpuflowValue index, Span span, gui
 }
 
 /* The input of the gather at `index`, somewhere else. */
-static const void *compute_again(const Machine *machine, GpuflowValue index, const GpuflowTask *task, Span span) {
+static const void *compute_again(const Machine *machine, GpuflowValue index, const GpuflowTask *task,
+                                 Span span) {
   const GArray *slice = machine->schedule->instructions[index].slice;
   machine->spare->task = task;
-  for (guint i = 0; i < slice->len; i++) run_instruction(machine->spare, g_array_index(slice, GpuflowValue, i), span);
+  for (guint i = 0; i < slice->len; i++)
+    run_instruction(machine->spare, g_array_index(slice, GpuflowValue, i), span);
   return machine->spare->values[g_array_index(slice, GpuflowValue, slice->len - 1)].data;
 }
 
 static void before(const Machine *machine, GpuflowValue index, Span span, guint8 *out) {
-  const GpuflowInstruction *instruction = gpuflow_instruction_at(machine->schedule->pass->instructions, index);
+  const GpuflowInstruction *instruction =
+      gpuflow_instruction_at(machine->schedule->pass->instructions, index);
   const GpuflowTask *task = machine->task;
   const GpuflowMemo *history = instruction->remembers ? memo_of(machine, instruction) : NULL;
   const guint8 *here = machine->values[instruction->inputs[0]].data;
   const gint64 distance = task->distance, size = (gint64)lane_size(instruction);
-  /* The first `outside` lanes look left of this strip, and the first `earlier` of those left of this buffer. */
-  const int outside = (int)MIN(distance, span.count), earlier = (int)CLAMP(distance - span.column, 0, outside);
+  /* The first `outside` lanes look left of this strip, and the first `earlier` of those left of this buffer.
+   */
+  const int outside = (int)MIN(distance, span.count),
+            earlier = (int)CLAMP(distance - span.column, 0, outside);
 
   const void *seam = here;
   if (earlier && history && task->previous >= 0) {
     const GpuflowTask *previous = linked(machine, task->previous);
-    seam = compute_again(machine, index, previous, (Span){previous->columns - distance + span.column, span.row, earlier});
+    seam = compute_again(machine, index, previous,
+                         (Span){previous->columns - distance + span.column, span.row, earlier});
   } else if (earlier && history && history->data) {
     seam = history->data + span.row * history->pitch + span.column * size;
   }
@@ -177,7 +193,8 @@ static void apply(const Machine *machine, const GpuflowInstruction *instruction,
       .high = instruction->high,
       .output = out,
   };
-  for (guint i = 0; i < instruction->n_inputs; i++) strip.inputs[i] = machine->values[instruction->inputs[i]].data;
+  for (guint i = 0; i < instruction->n_inputs; i++)
+    strip.inputs[i] = machine->values[instruction->inputs[i]].data;
 
   guint8 *packed_state = NULL;
   GpuflowType type = instruction->memo_type;
@@ -196,7 +213,8 @@ static void apply(const Machine *machine, const GpuflowInstruction *instruction,
 }
 
 static void run_instruction(Machine *machine, GpuflowValue index, Span span) {
-  const GpuflowInstruction *instruction = gpuflow_instruction_at(machine->schedule->pass->instructions, index);
+  const GpuflowInstruction *instruction =
+      gpuflow_instruction_at(machine->schedule->pass->instructions, index);
   if (span.row & instruction->y_shift) return;
   gboolean ends_row = span.column + span.count == machine->task->columns;
   span = (Span){span.column >> instruction->x_shift, span.row >> instruction->y_shift,
@@ -235,8 +253,8 @@ guint64 gpuflow_task_count_strips(const GpuflowTask *task) {
   return gpuflow_divide_up(task->columns, GPUFLOW_STRIP_LANES) * task->rows;
 }
 
-gboolean gpuflow_schedule_run(const GpuflowSchedule *schedule, gconstpointer tasks, const GpuflowTask *task, guint64 first_strip,
-                              guint64 end_strip) {
+gboolean gpuflow_schedule_run(const GpuflowSchedule *schedule, gconstpointer tasks, const GpuflowTask *task,
+                              guint64 first_strip, guint64 end_strip) {
   guint count = schedule->pass->instructions->len;
   gsize registers_size = (gsize)schedule->n_registers * REGISTER_SIZE;
   guint8 *scratch = thread_scratch(2 * (registers_size + count * sizeof(Value)));

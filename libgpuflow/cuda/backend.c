@@ -11,7 +11,8 @@
 #include "module/compiler.h"
 
 enum {
-  IN_PLACE_LIMIT = 512 << 10, /* past this, the copy engines move more than a kernel's own reads and writes do */
+  IN_PLACE_LIMIT =
+      512 << 10, /* past this, the copy engines move more than a kernel's own reads and writes do */
   MAX_HOST_TABLE_READS = 256, /* past this many blocks, copying the table takes less than their reading it */
   BLOCKS_PER_MULTIPROCESSOR = 32,
 };
@@ -52,7 +53,8 @@ typedef struct {
   Kernel kernels[];
 } Code;
 
-static gpointer allocate(GpuflowBackend *backend, GpuflowPlace place, gsize size, guint8 **data, GError **error) {
+static gpointer allocate(GpuflowBackend *backend, GpuflowPlace place, gsize size, guint8 **data,
+                         GError **error) {
   GpuflowMemory *memory = gpuflow_memory_new(((Cuda *)backend)->device, place, size, error);
   if (memory) *data = gpuflow_memory_get_data(memory);
   return memory;
@@ -65,11 +67,12 @@ static void free_code(gpointer data) {
   g_free(code);
 }
 
-static gpointer compile(GpuflowBackend *backend, const GpuflowPlan *plan, gboolean *ran_compiler, GError **error) {
+static gpointer compile(GpuflowBackend *backend, const GpuflowPlan *plan, gboolean *ran_compiler,
+                        GError **error) {
   Cuda *cuda = (Cuda *)backend;
   g_autoptr(GArray) sources = gpuflow_plan_write_source(plan);
-  g_autoptr(GBytes) image =
-      gpuflow_compile(&g_array_index(sources, GpuflowSource, 0), sources->len, cuda->capability, ran_compiler, error);
+  g_autoptr(GBytes) image = gpuflow_compile(&g_array_index(sources, GpuflowSource, 0), sources->len,
+                                            cuda->capability, ran_compiler, error);
   g_autoptr(GpuflowModule) module = image ? gpuflow_module_new(cuda->device, image, error) : NULL;
   if (!module) return NULL;
   Code *code = g_malloc0(sizeof(Code) + plan->passes->len * sizeof(Kernel));
@@ -85,7 +88,8 @@ static gpointer compile(GpuflowBackend *backend, const GpuflowPlan *plan, gboole
   return code;
 }
 
-/* Enough for the largest task to have a thread for each tile, up to several times what the GPU runs at once. */
+/* Enough for the largest task to have a thread for each tile, up to several times what the GPU runs at once.
+ */
 static guint count_blocks(const Cuda *cuda, const GpuflowLaunch *launch, guint pass, guint lanes) {
   guint64 tiles = 0;
   for (guint i = 0; i < g_array_index(launch->passes, GpuflowLaunchPass, pass).n_runs; i++) {
@@ -119,13 +123,14 @@ static gboolean run_kernels(Cuda *cuda, const GpuflowLaunch *launch, const guint
     Kernel *kernel = &code->kernels[i];
     const GpuflowLaunchPass *pass = &g_array_index(launch->passes, GpuflowLaunchPass, i);
     gboolean raises_flag = i + 1 == code->n_kernels && slot->raises_flag;
-    Setting setting = {
-        {count_blocks(cuda, launch, i, kernel->lanes), pass->n_runs},
-        {(gpointer)(table + pass->offset), raises_flag ? slot->flag : NULL, gpuflow_memory_get_data(cuda->blocks_done)}};
-    GpuflowKernelCall call = {kernel->kernel,
-                              {setting.grid[0], setting.grid[1], 1},
-                              {GPUFLOW_BLOCK_THREADS, 1, 1},
-                              (gpointer[]){&setting.arguments[0], &setting.arguments[1], &setting.arguments[2]}};
+    Setting setting = {{count_blocks(cuda, launch, i, kernel->lanes), pass->n_runs},
+                       {(gpointer)(table + pass->offset), raises_flag ? slot->flag : NULL,
+                        gpuflow_memory_get_data(cuda->blocks_done)}};
+    GpuflowKernelCall call = {
+        kernel->kernel,
+        {setting.grid[0], setting.grid[1], 1},
+        {GPUFLOW_BLOCK_THREADS, 1, 1},
+        (gpointer[]){&setting.arguments[0], &setting.arguments[1], &setting.arguments[2]}};
     if (!launch->graph) {
       ok = gpuflow_stream_launch(cuda->compute, &call, error);
     } else if (is_new || memcmp(&setting, &kernel->in_graph[launch->slot], sizeof setting) != 0) {
@@ -147,19 +152,22 @@ static gboolean queue_work(Cuda *cuda, GpuflowLaunch *launch, GError **error) {
   slot->raises_flag = is_small && !launch->downloads->len;
   guint8 *table = gpuflow_block_get_data(launch->table);
   if (!is_small) {
-    if (!gpuflow_pool_reserve(launch->pool, GPUFLOW_PLACE_DEVICE, launch->table_size, &launch->device_table, error))
+    if (!gpuflow_pool_reserve(launch->pool, GPUFLOW_PLACE_DEVICE, launch->table_size, &launch->device_table,
+                              error))
       return FALSE;
     GpuflowCopy copy = {gpuflow_block_get_data(launch->device_table), table, launch->table_size};
     g_array_prepend_val(launch->uploads, copy);
     table = copy.to;
-    if (!copy_all(cuda->up, launch->uploads, error) || !hand_over(cuda->up, slot->uploaded, cuda->compute, error))
+    if (!copy_all(cuda->up, launch->uploads, error) ||
+        !hand_over(cuda->up, slot->uploaded, cuda->compute, error))
       return FALSE;
   }
   if (!run_kernels(cuda, launch, table, error)) return FALSE;
   if (slot->raises_flag) return TRUE;
   if (!launch->downloads->len) return gpuflow_stream_record(cuda->compute, slot->done, error);
   return hand_over(cuda->compute, slot->computed, cuda->down, error) &&
-         copy_all(cuda->down, launch->downloads, error) && gpuflow_stream_record(cuda->down, slot->done, error);
+         copy_all(cuda->down, launch->downloads, error) &&
+         gpuflow_stream_record(cuda->down, slot->done, error);
 }
 
 static gboolean start(GpuflowBackend *backend, GpuflowLaunch *launch, GError **error) {
@@ -181,7 +189,8 @@ static gboolean finish(GpuflowBackend *backend, GpuflowLaunch *launch, GError **
     return TRUE;
   }
   if (slot->raises_flag && gpuflow_poll(is_raised, slot->flag)) return TRUE;
-  /* An event that can be slept on costs an interrupt, so a launch with a flag gets one only when it turns out slow. */
+  /* An event that can be slept on costs an interrupt, so a launch with a flag gets one only when it turns out
+   * slow. */
   return (!slot->raises_flag || gpuflow_stream_record(cuda->compute, slot->done, error)) &&
          gpuflow_event_wait(slot->done, error);
 }
@@ -230,15 +239,18 @@ static Cuda *new_cuda(GpuflowDevice *device, GError **error) {
   cuda->capability = 10 * values[0] + values[1];
   cuda->max_blocks = BLOCKS_PER_MULTIPROCESSOR * values[2];
   static const guint32 zero = 0;
-  gboolean ok =
-      (cuda->up = gpuflow_stream_new(device, error)) && (cuda->compute = gpuflow_stream_new(device, error)) &&
-      (cuda->down = gpuflow_stream_new(device, error)) &&
-      (cuda->flags = gpuflow_memory_new(device, GPUFLOW_PLACE_PINNED, sizeof zero * GPUFLOW_SLOTS * FLAG_STRIDE, error)) &&
-      (cuda->blocks_done = gpuflow_memory_new(device, GPUFLOW_PLACE_DEVICE, sizeof zero, error)) &&
-      gpuflow_stream_copy(cuda->compute, gpuflow_memory_get_data(cuda->blocks_done), &zero, sizeof zero, error);
+  gboolean ok = (cuda->up = gpuflow_stream_new(device, error)) &&
+                (cuda->compute = gpuflow_stream_new(device, error)) &&
+                (cuda->down = gpuflow_stream_new(device, error)) &&
+                (cuda->flags = gpuflow_memory_new(device, GPUFLOW_PLACE_PINNED,
+                                                  sizeof zero * GPUFLOW_SLOTS * FLAG_STRIDE, error)) &&
+                (cuda->blocks_done = gpuflow_memory_new(device, GPUFLOW_PLACE_DEVICE, sizeof zero, error)) &&
+                gpuflow_stream_copy(cuda->compute, gpuflow_memory_get_data(cuda->blocks_done), &zero,
+                                    sizeof zero, error);
   for (Slot *slot = cuda->slots; ok && slot < cuda->slots + GPUFLOW_SLOTS; slot++) {
     slot->flag = (gint *)gpuflow_memory_get_data(cuda->flags) + (slot - cuda->slots) * FLAG_STRIDE;
-    ok = (slot->uploaded = gpuflow_event_new(device, error)) && (slot->computed = gpuflow_event_new(device, error)) &&
+    ok = (slot->uploaded = gpuflow_event_new(device, error)) &&
+         (slot->computed = gpuflow_event_new(device, error)) &&
          (slot->done = gpuflow_event_new(device, error));
   }
   return ok ? g_steal_pointer(&cuda) : NULL;
@@ -247,9 +259,10 @@ static Cuda *new_cuda(GpuflowDevice *device, GError **error) {
 GpuflowBackend *gpuflow_cuda_backend_get(const char *name, GError **error) {
   static GMutex lock;
   static GHashTable *backends;
-  GpuflowDevice *device = g_str_has_prefix(name, "cuda:")
-                              ? gpuflow_device_get(MIN(g_ascii_strtoull(name + 5, NULL, 10), G_MAXUINT), error)
-                              : gpuflow_device_find(name, error);
+  GpuflowDevice *device =
+      g_str_has_prefix(name, "cuda:")
+          ? gpuflow_device_get(MIN(g_ascii_strtoull(name + 5, NULL, 10), G_MAXUINT), error)
+          : gpuflow_device_find(name, error);
   if (!device) return NULL;
   g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
   if (!backends) backends = g_hash_table_new(NULL, NULL);

@@ -3,14 +3,14 @@
 
 #include <gpuflow/toolchain.h>
 
-#define EACH_HEADER(X)                                  \
-  X(gpuflow_types_h, "kernels/types.h")                 \
-  X(gpuflow_samples_h, "kernels/samples.h")             \
-  X(gpuflow_table_h, "kernels/table.h")                 \
-  X(gpuflow_real_h, "kernels/real.h")                   \
-  X(gpuflow_real_functions_h, "kernels/real-functions.h") \
+#define EACH_HEADER(X)                                      \
+  X(gpuflow_types_h, "kernels/types.h")                     \
+  X(gpuflow_samples_h, "kernels/samples.h")                 \
+  X(gpuflow_table_h, "kernels/table.h")                     \
+  X(gpuflow_real_h, "kernels/real.h")                       \
+  X(gpuflow_real_functions_h, "kernels/real-functions.h")   \
   X(gpuflow_both_precisions_h, "kernels/both-precisions.h") \
-  X(gpuflow_tile_cuh, "kernels/skeleton/tile.cuh")      \
+  X(gpuflow_tile_cuh, "kernels/skeleton/tile.cuh")          \
   X(gpuflow_pass_cuh, "kernels/skeleton/pass.cuh")
 
 #define EMBED(name, path) GPUFLOW_EMBED(name, path);
@@ -65,7 +65,9 @@ static const GpuflowInstruction *instruction_at(const Writer *writer, GpuflowVal
   return gpuflow_instruction_at(writer->pass->instructions, value);
 }
 
-static const char *real(const GpuflowInstruction *instruction) { return instruction->wide ? "double" : "float"; }
+static const char *real(const GpuflowInstruction *instruction) {
+  return instruction->wide ? "double" : "float";
+}
 
 static const char *suffix(const GpuflowInstruction *instruction) { return instruction->wide ? "f64" : "f32"; }
 
@@ -86,8 +88,8 @@ static void write_load(Writer *writer, GpuflowValue value, gboolean *is_loaded) 
   guint bytes = tile_bytes(port, writer->lanes), p = load->port;
   if (!is_loaded[p]) {
     line(writer, "Words<%u> p%u = {};", bytes, p);
-    line(writer, "%sp%u = load<%u>(task.ports[%u], tile.row >> %u, (tile.column >> %u) * %u);", on_its_rows(load), p,
-         bytes, p, load->y_shift, first->x_shift, first->step);
+    line(writer, "%sp%u = load<%u>(task.ports[%u], tile.row >> %u, (tile.column >> %u) * %u);",
+         on_its_rows(load), p, bytes, p, load->y_shift, first->x_shift, first->step);
   }
   is_loaded[p] = TRUE;
   line(writer, "auto v%u = unpack<%s, GpuflowType(%u), %u, %u>(p%u);", value, real(load), port->format.type,
@@ -102,12 +104,13 @@ static void write_store(Writer *writer, const GpuflowInstruction *store) {
   line(writer, "Words<%u> words = {};", tile_bytes(port, writer->lanes));
   for (guint i = 0; i < store->n_inputs; i++) {
     const GpuflowComponent *component = gpuflow_port_component(port, i);
-    g_autofree char *values = g_strdup_printf(is_packed_422 && i == 0 ? "zero_past_end(v%u, task, tile)" : "v%u",
-                                              store->inputs[i]);
+    g_autofree char *values =
+        g_strdup_printf(is_packed_422 && i == 0 ? "zero_past_end(v%u, task, tile)" : "v%u", store->inputs[i]);
     line(writer, "pack<GpuflowType(%u), %u, %u, %s>(words, %s);", port->format.type, component->offset,
          component->step, real(store), values);
   }
-  line(writer, "store(task.ports[%u], tile.row >> %u, tile.row + %u >= task.rows, (tile.column >> %u) * %u, words);",
+  line(writer,
+       "store(task.ports[%u], tile.row >> %u, tile.row + %u >= task.rows, (tile.column >> %u) * %u, words);",
        store->port, store->y_shift, 1U << store->y_shift, first->x_shift, first->step);
   line(writer, "}");
 }
@@ -125,7 +128,8 @@ static void write_apply(Writer *writer, GpuflowValue value) {
   for (guint i = 0; i < apply->n_inputs; i++) g_string_append_printf(x, "v%u[i], ", apply->inputs[i]);
   for (guint i = 0; i < apply->formula->n_constants; i++)
     g_string_append_printf(k, "task.constants[%u].%s, ", apply->constant + i, suffix(apply));
-  g_string_printf(call, "file%u::%s_%s(x, k, ", file_of(writer, apply->formula), apply->formula->name, suffix(apply));
+  g_string_printf(call, "file%u::%s_%s(x, k, ", file_of(writer, apply->formula), apply->formula->name,
+                  suffix(apply));
   if (apply->remembers)
     g_string_append_printf(call, "&s%u[i], (int)task.memos[%u].age)", apply->memo, apply->memo);
   else
@@ -133,15 +137,16 @@ static void write_apply(Writer *writer, GpuflowValue value) {
 
   line(writer, "auto v%u = v%u;", value, apply->inputs[0]);
   if (apply->optional)
-    line(writer, "%sif (!task.constants[%u].integer) {", on_its_rows(apply), gpuflow_instruction_skip_flag(apply));
+    line(writer, "%sif (!task.constants[%u].integer) {", on_its_rows(apply),
+         gpuflow_instruction_skip_flag(apply));
   else
     line(writer, "%s{", on_its_rows(apply));
   line(writer, "const %s k[] = {%s0};", real(apply), k->str);
   line(writer, "EACH_LANE(%u) {", lanes_of(writer, apply));
   line(writer, "const %s x[] = {%s0};", real(apply), x->str);
   if (apply->rounds)
-    line(writer, "v%u[i] = gpuflow_round_%s(%s, %" G_GINT64_FORMAT ", %" G_GINT64_FORMAT ");", value, suffix(apply),
-         call->str, (gint64)apply->low, (gint64)apply->high);
+    line(writer, "v%u[i] = gpuflow_round_%s(%s, %" G_GINT64_FORMAT ", %" G_GINT64_FORMAT ");", value,
+         suffix(apply), call->str, (gint64)apply->low, (gint64)apply->high);
   else
     line(writer, "v%u[i] = %s;", value, call->str);
   line(writer, "}");
@@ -153,9 +158,10 @@ static void write_instructions(Writer *writer, const GArray *values);
 static void write_before(Writer *writer, GpuflowValue value) {
   const GpuflowInstruction *before = instruction_at(writer, value);
   g_autoptr(GArray) slice = gpuflow_pass_slice(writer->pass, before->inputs[0]);
-  g_autofree char *history = before->remembers ? g_strdup_printf("&task.memos[%u]", before->memo) : g_strdup("nullptr");
-  line(writer, "auto v%u = before(task, tile, v%u, %s, [](const Task &task, Tile tile) {", value, before->inputs[0],
-       history);
+  g_autofree char *history =
+      before->remembers ? g_strdup_printf("&task.memos[%u]", before->memo) : g_strdup("nullptr");
+  line(writer, "auto v%u = before(task, tile, v%u, %s, [](const Task &task, Tile tile) {", value,
+       before->inputs[0], history);
   write_instructions(writer, slice);
   line(writer, "return v%u;", before->inputs[0]);
   line(writer, "});");
@@ -177,7 +183,8 @@ static void write_instruction(Writer *writer, GpuflowValue value, gboolean *is_l
     break;
   case GPUFLOW_CONSTANT:
     if (instruction->woven)
-      line(writer, "auto v%u = by_channel<%s, %u>(task, tile, task.constants[%u].%s, task.constants[%u].integer);",
+      line(writer,
+           "auto v%u = by_channel<%s, %u>(task, tile, task.constants[%u].%s, task.constants[%u].integer);",
            value, type, lanes, constant, suffix(instruction), constant + 1);
     else
       line(writer, "auto v%u = spread<%s, %u>(task.constants[%u].%s);", value, type, lanes, constant,
@@ -195,16 +202,18 @@ static void write_instructions(Writer *writer, const GArray *values) {
 
 static void write_states(Writer *writer, gboolean is_end) {
   for (guint i = 0; i < writer->pass->memos->len; i++) {
-    const GpuflowInstruction *user = instruction_at(writer, g_array_index(writer->pass->memos, GpuflowPassMemo, i).value);
+    const GpuflowInstruction *user =
+        instruction_at(writer, g_array_index(writer->pass->memos, GpuflowPassMemo, i).value);
     if (user->opcode != GPUFLOW_APPLY) continue;
-    g_autofree char *place =
-        g_strdup_printf("first.memos[%u], tile.row >> %u, tile.column >> %u", i, user->y_shift, user->x_shift);
+    g_autofree char *place = g_strdup_printf("first.memos[%u], tile.row >> %u, tile.column >> %u", i,
+                                             user->y_shift, user->x_shift);
     guint size = gpuflow_type_size(user->memo_type);
     if (is_end)
-      line(writer, "%sremember<GpuflowType(%u), %u>(%s, (first.columns + %u) >> %u, s%u);", on_its_rows(user), user->memo_type, size, place, user->x_shift, user->x_shift, i);
+      line(writer, "%sremember<GpuflowType(%u), %u>(%s, (first.columns + %u) >> %u, s%u);", on_its_rows(user),
+           user->memo_type, size, place, user->x_shift, user->x_shift, i);
     else
-      line(writer, "auto s%u = recall<%s, GpuflowType(%u), %u, %u>(%s);", i, real(user), user->memo_type, size,
-           lanes_of(writer, user), place);
+      line(writer, "auto s%u = recall<%s, GpuflowType(%u), %u, %u>(%s);", i, real(user), user->memo_type,
+           size, lanes_of(writer, user), place);
   }
 }
 
@@ -247,7 +256,8 @@ static void add_source(GArray *sources, const char *name, const char *text) {
 }
 
 GArray *gpuflow_plan_write_source(const GpuflowPlan *plan) {
-  g_autoptr(GString) kernels = g_string_new(NULL), code = g_string_new("#include \"kernels/skeleton/pass.cuh\"\n");
+  g_autoptr(GString) kernels = g_string_new(NULL),
+                     code = g_string_new("#include \"kernels/skeleton/pass.cuh\"\n");
   g_autoptr(GPtrArray) files = g_ptr_array_new();
   for (guint i = 0; i < plan->passes->len; i++) {
     const GpuflowPass *pass = gpuflow_plan_pass(plan, i);

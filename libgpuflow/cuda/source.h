@@ -11,5 +11,6 @@ enum { GPUFLOW_BLOCK_THREADS = 256 };
 /* How many neighbouring pixels one thread takes. */
 guint gpuflow_pass_lanes(const GpuflowPass *pass);
 
-/* GpuflowSources for gpuflow_compile(): the kernels, then all that they include. The caller owns the array. */
+/* GpuflowSources for gpuflow_compile(): the kernels, then all that they include. The caller owns the array.
+ */
 GArray *gpuflow_plan_write_source(const GpuflowPlan *plan);

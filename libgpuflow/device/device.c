@@ -25,8 +25,8 @@ static gboolean list_devices(GError **error) {
 GpuflowDevice *gpuflow_device_get(guint index, GError **error) {
   if (!list_devices(error)) return NULL;
   if (index < (guint)n_devices) return &devices[index];
-  g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_NO_DEVICE, "There is no cuda:%u: this process sees %d GPU%s", index,
-              n_devices, n_devices == 1 ? "" : "s");
+  g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_NO_DEVICE,
+              "There is no cuda:%u: this process sees %d GPU%s", index, n_devices, n_devices == 1 ? "" : "s");
   return NULL;
 }
 

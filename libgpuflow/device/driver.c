@@ -36,7 +36,8 @@ gboolean gpuflow_driver_open(GError **error) {
   if (failure)
     g_propagate_error(error, g_error_copy(failure));
   else if (opened_by != getpid())
-    g_set_error_literal(error, GPUFLOW_ERROR, GPUFLOW_ERROR_NO_DEVICE,
-                        "This process was forked after CUDA started, so it can't use the GPU: fork first, or spawn");
+    g_set_error_literal(
+        error, GPUFLOW_ERROR, GPUFLOW_ERROR_NO_DEVICE,
+        "This process was forked after CUDA started, so it can't use the GPU: fork first, or spawn");
   return !failure && opened_by == getpid();
 }

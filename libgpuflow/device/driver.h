@@ -6,42 +6,42 @@
 
 #include "device/library.h"
 
-#define GPUFLOW_DRIVER_FUNCTIONS(X)      \
-  X(cuInit)                              \
-  X(cuGetErrorName)                      \
-  X(cuGetErrorString)                    \
-  X(cuDeviceGetCount)                    \
-  X(cuDeviceGet)                         \
-  X(cuDeviceGetByPCIBusId)               \
-  X(cuDeviceGetAttribute)                \
-  X(cuDevicePrimaryCtxRetain)            \
-  X(cuCtxGetCurrent)                     \
-  X(cuCtxPushCurrent)                    \
-  X(cuCtxPopCurrent)                     \
-  X(cuMemAlloc)                          \
-  X(cuMemFree)                           \
-  X(cuMemHostAlloc)                      \
-  X(cuMemFreeHost)                       \
-  X(cuMemcpyAsync)                       \
-  X(cuStreamCreate)                      \
-  X(cuStreamDestroy)                     \
-  X(cuStreamSynchronize)                 \
-  X(cuStreamWaitEvent)                   \
-  X(cuEventCreate)                       \
-  X(cuEventDestroy)                      \
-  X(cuEventRecord)                       \
-  X(cuEventQuery)                        \
-  X(cuEventSynchronize)                  \
-  X(cuModuleLoadData)                    \
-  X(cuModuleUnload)                      \
-  X(cuModuleGetFunction)                 \
-  X(cuLaunchKernel)                      \
-  X(cuGraphCreate)                       \
-  X(cuGraphDestroy)                      \
-  X(cuGraphAddKernelNode)                \
-  X(cuGraphInstantiateWithFlags)         \
-  X(cuGraphExecKernelNodeSetParams)      \
-  X(cuGraphExecDestroy)                  \
+#define GPUFLOW_DRIVER_FUNCTIONS(X) \
+  X(cuInit)                         \
+  X(cuGetErrorName)                 \
+  X(cuGetErrorString)               \
+  X(cuDeviceGetCount)               \
+  X(cuDeviceGet)                    \
+  X(cuDeviceGetByPCIBusId)          \
+  X(cuDeviceGetAttribute)           \
+  X(cuDevicePrimaryCtxRetain)       \
+  X(cuCtxGetCurrent)                \
+  X(cuCtxPushCurrent)               \
+  X(cuCtxPopCurrent)                \
+  X(cuMemAlloc)                     \
+  X(cuMemFree)                      \
+  X(cuMemHostAlloc)                 \
+  X(cuMemFreeHost)                  \
+  X(cuMemcpyAsync)                  \
+  X(cuStreamCreate)                 \
+  X(cuStreamDestroy)                \
+  X(cuStreamSynchronize)            \
+  X(cuStreamWaitEvent)              \
+  X(cuEventCreate)                  \
+  X(cuEventDestroy)                 \
+  X(cuEventRecord)                  \
+  X(cuEventQuery)                   \
+  X(cuEventSynchronize)             \
+  X(cuModuleLoadData)               \
+  X(cuModuleUnload)                 \
+  X(cuModuleGetFunction)            \
+  X(cuLaunchKernel)                 \
+  X(cuGraphCreate)                  \
+  X(cuGraphDestroy)                 \
+  X(cuGraphAddKernelNode)           \
+  X(cuGraphInstantiateWithFlags)    \
+  X(cuGraphExecKernelNodeSetParams) \
+  X(cuGraphExecDestroy)             \
   X(cuGraphLaunch)
 
 typedef struct {
@@ -60,4 +60,5 @@ static inline gboolean gpuflow_driver_check(CUresult result, const char *call, G
   return result == CUDA_SUCCESS || gpuflow_driver_fail(result, call, error);
 }
 
-#define GPUFLOW_CUDA(error, function, ...) gpuflow_driver_check(gpuflow_driver.function(__VA_ARGS__), #function, error)
+#define GPUFLOW_CUDA(error, function, ...) \
+  gpuflow_driver_check(gpuflow_driver.function(__VA_ARGS__), #function, error)

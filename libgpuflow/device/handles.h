@@ -34,10 +34,10 @@ void gpuflow_scope_leave(const GpuflowScope *scope);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(GpuflowScope, gpuflow_scope_leave)
 
 /* One driver call in the device's context. */
-#define GPUFLOW_CUDA_ON(device, error, function, ...)                 \
-  G_GNUC_EXTENSION({                                                  \
-    g_auto(GpuflowScope) scope = gpuflow_device_enter(device, error); \
-    scope != GPUFLOW_SCOPE_FAILED && GPUFLOW_CUDA(error, function, __VA_ARGS__); \
+#define GPUFLOW_CUDA_ON(device, error, function, ...)                           \
+  G_GNUC_EXTENSION({                                                            \
+    g_auto(GpuflowScope) scope = gpuflow_device_enter(device, error);           \
+    scope != GPUFLOW_SCOPE_FAILED &&GPUFLOW_CUDA(error, function, __VA_ARGS__); \
   })
 
 /* For a destructor, which has nobody to tell if the device is lost. */

@@ -3,11 +3,12 @@
 
 #include <gmodule.h>
 
-/* For a list of functions given as X(name). A name is expanded first, since cuda.h maps many to a versioned one. */
+/* For a list of functions given as X(name). A name is expanded first, since cuda.h maps many to a versioned
+ * one. */
 #define GPUFLOW_FUNCTION_FIELD(name) __typeof__(name) *name; // NOLINT(bugprone-macro-parentheses)
 #define GPUFLOW_FUNCTION_NAME(name) G_STRINGIFY(name),
 
-/* Fills `functions`, a struct of GPUFLOW_FUNCTION_FIELDs, from `names`, which ends with NULL. The library stays open.
- * `what` and `remedy` go into the error. */
-GModule *gpuflow_library_open(const char *file, const char *const *names, gpointer functions, const char *what,
-                              const char *remedy, GError **error);
+/* Fills `functions`, a struct of GPUFLOW_FUNCTION_FIELDs, from `names`, which ends with NULL. The library
+ * stays open. `what` and `remedy` go into the error. */
+GModule *gpuflow_library_open(const char *file, const char *const *names, gpointer functions,
+                              const char *what, const char *remedy, GError **error);

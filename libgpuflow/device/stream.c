@@ -17,15 +17,16 @@ void gpuflow_stream_free(GpuflowStream *stream) {
   g_free(stream);
 }
 
-gboolean gpuflow_stream_copy(GpuflowStream *stream, gpointer to, gconstpointer from, gsize size, GError **error) {
+gboolean gpuflow_stream_copy(GpuflowStream *stream, gpointer to, gconstpointer from, gsize size,
+                             GError **error) {
   return GPUFLOW_CUDA_ON(stream->device, error, cuMemcpyAsync, (CUdeviceptr)to, (CUdeviceptr)from, size,
                          stream->handle);
 }
 
 gboolean gpuflow_stream_launch(GpuflowStream *stream, const GpuflowKernelCall *call, GError **error) {
-  return GPUFLOW_CUDA_ON(stream->device, error, cuLaunchKernel, call->kernel->handle, call->grid[0], call->grid[1],
-                         call->grid[2], call->block[0], call->block[1], call->block[2], 0, stream->handle,
-                         call->arguments, NULL);
+  return GPUFLOW_CUDA_ON(stream->device, error, cuLaunchKernel, call->kernel->handle, call->grid[0],
+                         call->grid[1], call->grid[2], call->block[0], call->block[1], call->block[2], 0,
+                         stream->handle, call->arguments, NULL);
 }
 
 gboolean gpuflow_stream_record(GpuflowStream *stream, GpuflowEvent *event, GError **error) {
@@ -42,7 +43,8 @@ gboolean gpuflow_stream_wait(GpuflowStream *stream, GError **error) {
 
 GpuflowEvent *gpuflow_event_new(GpuflowDevice *device, GError **error) {
   GpuflowEvent event = {device, NULL};
-  if (!GPUFLOW_CUDA_ON(device, error, cuEventCreate, &event.handle, CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING))
+  if (!GPUFLOW_CUDA_ON(device, error, cuEventCreate, &event.handle,
+                       CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING))
     return NULL;
   return g_memdup2(&event, sizeof event);
 }

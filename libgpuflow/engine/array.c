@@ -64,8 +64,9 @@ static GpuflowArray *transfer(GpuflowArray *array, gboolean to_host) {
 static GpuflowArray *repack(GpuflowArray *array, GError **error) {
   g_autoptr(GpuflowArray) original = array;
   GpuflowView view = original->view;
-  GpuflowLoan loan = {.release = (GDestroyNotify)gpuflow_block_unref,
-                      .owner = gpuflow_copy_planes(original->chain, &original->layout, G_MAXUINT, &view, error)};
+  GpuflowLoan loan = {
+      .release = (GDestroyNotify)gpuflow_block_unref,
+      .owner = gpuflow_copy_planes(original->chain, &original->layout, G_MAXUINT, &view, error)};
   return loan.owner ? gpuflow_array_wrap(original->chain, &original->layout, &view, &loan) : NULL;
 }
 
@@ -81,7 +82,8 @@ static gboolean has_device_memory(const GpuflowArray *array) {
 }
 
 GpuflowArray *gpuflow_array_to_host(GpuflowArray *array, GError **error) {
-  if (array->job) return !has_device_memory(array) || gpuflow_job_direct(array, TRUE) ? array : transfer(array, TRUE);
+  if (array->job)
+    return !has_device_memory(array) || gpuflow_job_direct(array, TRUE) ? array : transfer(array, TRUE);
   if (array->view.place == GPUFLOW_PLACE_DEVICE) return transfer(array, TRUE);
   return is_packed(array) ? array : repack(array, error);
 }
@@ -93,7 +95,8 @@ GpuflowArray *gpuflow_array_to_device(GpuflowArray *array, GError **error) {
 
 GpuflowArray *gpuflow_array_to_chain(GpuflowArray *array, GpuflowChain *chain, GError **error) {
   if (array->chain == chain) return array;
-  g_autoptr(GpuflowArray) source = array->chain->engine == chain->engine ? array : gpuflow_array_to_host(array, error);
+  g_autoptr(GpuflowArray) source =
+      array->chain->engine == chain->engine ? array : gpuflow_array_to_host(array, error);
   GpuflowView view;
   if (!source || !gpuflow_array_wait(source, &view, error)) return NULL;
   GpuflowLoan loan = {(GDestroyNotify)gpuflow_array_unref, gpuflow_array_ref(source), source->loan.is_scarce};
@@ -116,5 +119,6 @@ GpuflowBlock *gpuflow_array_into_block(GpuflowArray *array, GError **error) {
   GpuflowView view;
   if (!host || !gpuflow_array_wait(host, &view, error)) return NULL;
   GpuflowBlock *block = sole_block(host);
-  return block ? gpuflow_block_ref(block) : gpuflow_copy_planes(host->chain, &host->layout, G_MAXUINT, &view, error);
+  return block ? gpuflow_block_ref(block)
+               : gpuflow_copy_planes(host->chain, &host->layout, G_MAXUINT, &view, error);
 }

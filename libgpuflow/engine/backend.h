@@ -19,13 +19,15 @@ struct GpuflowBackend {
   gboolean has_graphs;
 
   /* Any thread may call these four. Memory is aligned to GPUFLOW_BLOCK_ALIGNMENT, and freed by its handle. */
-  gpointer (*allocate)(GpuflowBackend *backend, GpuflowPlace place, gsize size, guint8 **data, GError **error);
+  gpointer (*allocate)(GpuflowBackend *backend, GpuflowPlace place, gsize size, guint8 **data,
+                       GError **error);
   void (*free_memory)(gpointer handle);
-  gpointer (*compile)(GpuflowBackend *backend, const GpuflowPlan *plan, gboolean *ran_compiler, GError **error);
+  gpointer (*compile)(GpuflowBackend *backend, const GpuflowPlan *plan, gboolean *ran_compiler,
+                      GError **error);
   void (*free_code)(gpointer code);
 
-  /* One thread at a time starts launches, and one finishes them in the same order. `finish` follows every `start`,
-   * even one that failed; when it returns, the device has let go of the launch's memory. */
+  /* One thread at a time starts launches, and one finishes them in the same order. `finish` follows every
+   * `start`, even one that failed; when it returns, the device has let go of the launch's memory. */
   gboolean (*start)(GpuflowBackend *backend, GpuflowLaunch *launch, GError **error);
   gboolean (*finish)(GpuflowBackend *backend, GpuflowLaunch *launch, GError **error);
 };

@@ -31,7 +31,8 @@ static gboolean keeps_order(const GpuflowLaunch *launch, GpuflowJob *job) {
     const GpuflowState *state = state_in(launch, &job->nodes[i]);
     if (!state) continue;
     if (state->is_closed || (!is_first_state && state->job != job->previous)) return FALSE;
-    if (state->job && (!state->job->nodes[i].program || state->job->nodes[i].program->state != state)) return FALSE;
+    if (state->job && (!state->job->nodes[i].program || state->job->nodes[i].program->state != state))
+      return FALSE;
     job->previous = state->job;
     is_first_state = FALSE;
   }

@@ -70,7 +70,8 @@ GpuflowValue gpuflow_builder_constant(GpuflowBuilder *builder, guint component, 
                                       const double *by_channel) {
   GpuflowInstruction instruction = like(builder, GPUFLOW_CONSTANT, component);
   instruction.woven = builder->program->input.format.weave != GPUFLOW_WEAVE_NONE;
-  instruction.constant = add_constant(builder, real_constant(builder, by_channel ? by_channel[component] : number));
+  instruction.constant =
+      add_constant(builder, real_constant(builder, by_channel ? by_channel[component] : number));
   if (instruction.woven) {
     guint32 link = add_constant(builder, (GpuflowConstant){.integer = 0});
     if (by_channel) add_list(builder, link, by_channel);
@@ -88,7 +89,8 @@ static void add_memo(GpuflowBuilder *builder, GpuflowInstruction *instruction, G
 GpuflowValue gpuflow_builder_before(GpuflowBuilder *builder, GpuflowValue value) {
   GpuflowInstruction instruction = like(builder, GPUFLOW_BEFORE, value);
   instruction.inputs[instruction.n_inputs++] = value;
-  if (builder->program->input.format.kind == GPUFLOW_SIGNAL) add_memo(builder, &instruction, GPUFLOW_STATE_REAL);
+  if (builder->program->input.format.kind == GPUFLOW_SIGNAL)
+    add_memo(builder, &instruction, GPUFLOW_STATE_REAL);
   builder->program->gathers = TRUE;
   return append(builder, &instruction);
 }
@@ -117,7 +119,8 @@ GpuflowValue gpuflow_builder_apply(GpuflowBuilder *builder, const GpuflowCall *c
   if (call->formula->has_state) {
     add_memo(builder, &instruction, call->state_type);
     program->keeps_places = TRUE;
-    if (call->optional && call->skipped) program->skipped_memos |= G_GUINT64_CONSTANT(1) << instruction.memo % 64;
+    if (call->optional && call->skipped)
+      program->skipped_memos |= G_GUINT64_CONSTANT(1) << instruction.memo % 64;
   }
   return append(builder, &instruction);
 }
@@ -133,7 +136,8 @@ void gpuflow_builder_output(GpuflowBuilder *builder, guint component, GpuflowVal
 }
 
 static void take_digest(GpuflowProgram *program) {
-  g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_MD5); /* of gpuflow's own structures, never a user's */
+  g_autoptr(GChecksum) checksum =
+      g_checksum_new(G_CHECKSUM_MD5); /* of gpuflow's own structures, never a user's */
   const GArray *instructions = program->instructions;
   g_checksum_update(checksum, (const guchar *)instructions->data,
                     (gssize)(instructions->len * sizeof(GpuflowInstruction)));

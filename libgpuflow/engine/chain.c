@@ -12,7 +12,8 @@ GpuflowChain *gpuflow_chain_new(const char *device, GError **error) {
   if (!device) device = gpuflow_default_device();
   gboolean is_auto = g_str_equal(device, "auto");
   g_autoptr(GError) no_gpu = NULL;
-  GpuflowEngine *engine = is_auto ? gpuflow_engine_open("cuda:0", &no_gpu) : gpuflow_engine_open(device, error);
+  GpuflowEngine *engine =
+      is_auto ? gpuflow_engine_open("cuda:0", &no_gpu) : gpuflow_engine_open(device, error);
   if (no_gpu) engine = gpuflow_engine_open("cpu", error);
   if (!engine) return NULL;
 

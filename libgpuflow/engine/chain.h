@@ -21,7 +21,8 @@ struct GpuflowChain {
   GCond job_done;
   atomic_bool has_waiters;
 
-  /* For the thread that launches: the last batch that looked at this chain, and how many of its jobs that took. */
+  /* For the thread that launches: the last batch that looked at this chain, and how many of its jobs that
+   * took. */
   guint64 batch;
   guint in_batch;
 };

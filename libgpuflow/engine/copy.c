@@ -1,4 +1,5 @@
-/* Copies on the host. One thread moves a fifth of what the link to a GPU can take, so large ones are shared out. */
+/* Copies on the host. One thread moves a fifth of what the link to a GPU can take, so large ones are shared
+ * out. */
 #include <string.h>
 
 #include "base/numbers.h"
@@ -37,8 +38,8 @@ static void copy_piece(gpointer data, guint index) {
   }
 }
 
-GpuflowBlock *gpuflow_copy_planes(GpuflowChain *chain, const GpuflowLayout *layout, guint planes, GpuflowView *view,
-                                  GError **error) {
+GpuflowBlock *gpuflow_copy_planes(GpuflowChain *chain, const GpuflowLayout *layout, guint planes,
+                                  GpuflowView *view, GError **error) {
   Copy copy = {.from = view};
   gpuflow_layout_measure(layout, &copy.geometry);
   guint n_planes = MIN(copy.geometry.n_planes, g_bit_storage(planes));
@@ -52,7 +53,8 @@ GpuflowBlock *gpuflow_copy_planes(GpuflowChain *chain, const GpuflowLayout *layo
   for (guint i = 0; i < n_planes; i++)
     copy.first_piece[i + 1] =
         copy.first_piece[i] + (planes >> i & 1 ? gpuflow_divide_up(copy.geometry.planes[i].size, PIECE) : 0);
-  gpuflow_parallel_for(copy.first_piece[n_planes], CLAMP(size / PIECE / 2, 1, MAX_THREADS), copy_piece, &copy);
+  gpuflow_parallel_for(copy.first_piece[n_planes], CLAMP(size / PIECE / 2, 1, MAX_THREADS), copy_piece,
+                       &copy);
   *view = to;
   return block;
 }

@@ -20,5 +20,6 @@ void gpuflow_plan_dump(const GpuflowPlan *plan, const GpuflowJob *job) {
   g_autofree char *folder = g_strdup_printf("%s/plan-%d-%u", root, (int)getpid(), ++count);
   g_autoptr(GArray) sources = gpuflow_plan_write_source(plan);
   for (guint i = 0; i < sources->len; i++)
-    write_file(folder, g_array_index(sources, GpuflowSource, i).name, g_array_index(sources, GpuflowSource, i).text);
+    write_file(folder, g_array_index(sources, GpuflowSource, i).name,
+               g_array_index(sources, GpuflowSource, i).text);
 }

@@ -22,7 +22,8 @@ static gboolean rouse(GpuflowWorker *worker, gboolean has_work) {
   return worker->is_asleep;
 }
 
-/* Signalling is a system call even when nobody waits, and under the lock it would wake a thread only to block it. */
+/* Signalling is a system call even when nobody waits, and under the lock it would wake a thread only to block
+ * it. */
 static void unlock_and_wake(GpuflowEngine *engine) {
   gboolean starter = rouse(&engine->starter, can_start(engine));
   gboolean finisher = rouse(&engine->finisher, can_finish(engine));
@@ -101,8 +102,8 @@ gboolean gpuflow_engine_queue(GpuflowEngine *engine, GpuflowJob *job, GpuflowUrg
   gpuflow_job_ref(job);
   gpuflow_lock(&engine->lock);
   job->stage = GPUFLOW_JOB_SUBMITTED;
-  gboolean runs_here =
-      urgency == GPUFLOW_AWAITED && !engine->queue.length && !engine->starter.is_taken && engine->started == engine->finished;
+  gboolean runs_here = urgency == GPUFLOW_AWAITED && !engine->queue.length && !engine->starter.is_taken &&
+                       engine->started == engine->finished;
   engine->starter.is_taken |= runs_here;
   engine->is_wanted |= urgency != GPUFLOW_DEFERRED;
   g_queue_push_tail_link(&engine->queue, &job->link);
@@ -140,7 +141,8 @@ static GpuflowBackend *find_backend(const char *device, GError **error) {
   if (!g_regex_match_simple("^(cuda:\\d+|([[:xdigit:]]+:){1,2}[[:xdigit:]]+(\\.[[:xdigit:]])?)$", device,
                             G_REGEX_DOLLAR_ENDONLY | G_REGEX_RAW, 0)) {
     g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID,
-                "\"%s\" is not a device: use auto, cpu, cuda:N, or a PCI bus id such as 0000:17:00.0", device);
+                "\"%s\" is not a device: use auto, cpu, cuda:N, or a PCI bus id such as 0000:17:00.0",
+                device);
     return NULL;
   }
 #if GPUFLOW_HAVE_CUDA
@@ -161,7 +163,8 @@ GpuflowEngine *gpuflow_engine_open(const char *device, GError **error) {
   if (!engines) engines = g_hash_table_new(NULL, NULL);
   GpuflowEngine *engine = g_hash_table_lookup(engines, backend);
   if (!engine) g_hash_table_insert(engines, backend, engine = new_engine(backend));
-  if (!engine->starter.thread) engine->starter.thread = g_thread_try_new("gpuflow-start", run_starter, engine, error);
+  if (!engine->starter.thread)
+    engine->starter.thread = g_thread_try_new("gpuflow-start", run_starter, engine, error);
   if (engine->starter.thread && !engine->finisher.thread)
     engine->finisher.thread = g_thread_try_new("gpuflow-finish", run_finisher, engine, error);
   return engine->finisher.thread ? engine : NULL;

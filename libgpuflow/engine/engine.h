@@ -1,5 +1,5 @@
-/* The engine of one device. It launches whatever is queued as soon as a slot is free, and never waits for more:
- * batches form only while the device is busy. It lasts as long as the process. */
+/* The engine of one device. It launches whatever is queued as soon as a slot is free, and never waits for
+ * more: batches form only while the device is busy. It lasts as long as the process. */
 #pragma once
 
 #include "engine/launch.h"

@@ -88,7 +88,8 @@ GpuflowArray *gpuflow_job_record(GpuflowArray *input, GpuflowProgram *program) {
       return result;
     }
     g_mutex_unlock(&job->lock);
-    /* A job runs only on finished input. Waiting now keeps jobs from nesting; a failure shows in the chain. */
+    /* A job runs only on finished input. Waiting now keeps jobs from nesting; a failure shows in the chain.
+     */
     gpuflow_job_wait(job, NULL);
   }
   job = new_job(input);
@@ -140,7 +141,8 @@ static gboolean prepare(GpuflowJob *job, GError **error) {
   GpuflowChain *chain = job->chain;
   job->batch_size = chain->batch_size;
   job->graph = chain->graph;
-  if (!gpuflow_chain_check(chain, error) || !gpuflow_array_wait(job->input, &job->source, error)) return FALSE;
+  if (!gpuflow_chain_check(chain, error) || !gpuflow_array_wait(job->input, &job->source, error))
+    return FALSE;
   job->plan = gpuflow_plans_get(chain->engine->plans, job, chain->fuse, error);
   if (!job->plan) return FALSE;
 
@@ -156,7 +158,8 @@ static gboolean prepare(GpuflowJob *job, GError **error) {
 
 static void submit(GpuflowJob *job, GpuflowUrgency urgency) {
   if (job->stage != GPUFLOW_JOB_OPEN) return;
-  /* The lock is held until the job is queued: a second caller must not go on to submit its successor first. */
+  /* The lock is held until the job is queued: a second caller must not go on to submit its successor first.
+   */
   g_mutex_lock(&job->lock);
   gboolean is_open = job->stage == GPUFLOW_JOB_OPEN, runs_here = FALSE;
   GError *error = NULL;
@@ -213,7 +216,8 @@ void gpuflow_job_fail(GpuflowJob *job, GError *error) {
 }
 
 void gpuflow_job_finish(GpuflowJob *job) {
-  /* A small job leaves this to whoever waits for it: that thread's cache has it all, and this one's does not. */
+  /* A small job leaves this to whoever waits for it: that thread's cache has it all, and this one's does not.
+   */
   if (!job->is_light) release_inputs(job);
   job->stage = GPUFLOW_JOB_DONE;
 }

@@ -77,10 +77,10 @@ void gpuflow_job_fail(GpuflowJob *job, GError *error);
 void gpuflow_job_finish(GpuflowJob *job);
 void gpuflow_job_wake(GpuflowJob *job);
 
-/* Copies the planes in the bit mask `planes` from the host to where they lie in a packed array, in a block of the
- * chain's. `view` becomes the copy's. */
-GpuflowBlock *gpuflow_copy_planes(GpuflowChain *chain, const GpuflowLayout *layout, guint planes, GpuflowView *view,
-                                  GError **error);
+/* Copies the planes in the bit mask `planes` from the host to where they lie in a packed array, in a block of
+ * the chain's. `view` becomes the copy's. */
+GpuflowBlock *gpuflow_copy_planes(GpuflowChain *chain, const GpuflowLayout *layout, guint planes,
+                                  GpuflowView *view, GError **error);
 
 /* The bytes from a plane's first sample to its last. */
 static inline gsize gpuflow_plane_span(const GpuflowPlane *plane, gsize pitch) {

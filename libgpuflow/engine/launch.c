@@ -15,7 +15,8 @@ void gpuflow_launch_init(GpuflowLaunch *launch, guint slot, GpuflowPool *pool) {
   };
 }
 
-static guint8 *take_scratch(GpuflowLaunch *launch, const GpuflowBackend *backend, gsize size, GError **error) {
+static guint8 *take_scratch(GpuflowLaunch *launch, const GpuflowBackend *backend, gsize size,
+                            GError **error) {
   GpuflowBlock *block = gpuflow_pool_take(launch->pool, backend->device_place, size, error);
   if (!block) return NULL;
   g_ptr_array_add(launch->scratch, block);
@@ -29,7 +30,8 @@ static gboolean place_input(GpuflowLaunch *launch, const GpuflowBackend *backend
   gpuflow_layout_measure(&job->layout, &geometry);
   gsize spans[GPUFLOW_MAX_COMPONENTS] = {0}, total = 0;
   for (guint i = 0; i < geometry.n_planes; i++) {
-    if (launch->plan->input_planes >> i & 1) spans[i] = gpuflow_plane_span(&geometry.planes[i], job->source.pitch[i]);
+    if (launch->plan->input_planes >> i & 1)
+      spans[i] = gpuflow_plane_span(&geometry.planes[i], job->source.pitch[i]);
     total += spans[i];
   }
   stats->bytes_uploaded += total;
@@ -43,8 +45,8 @@ static gboolean place_input(GpuflowLaunch *launch, const GpuflowBackend *backend
   return TRUE;
 }
 
-static gboolean place_result(GpuflowLaunch *launch, const GpuflowBackend *backend, GpuflowJob *job, guint index,
-                             GpuflowStats *stats, GError **error) {
+static gboolean place_result(GpuflowLaunch *launch, const GpuflowBackend *backend, GpuflowJob *job,
+                             guint index, GpuflowStats *stats, GError **error) {
   GpuflowNode *node = &job->nodes[index];
   GpuflowLayout layout = gpuflow_job_layout(job, (gint)index);
   GpuflowGeometry geometry;

@@ -25,7 +25,7 @@ struct GpuflowLaunch {
   GQueue jobs;
 
   /* What the back end does, in this order. */
-  GArray *uploads; /* GpuflowCopy */
+  GArray *uploads;            /* GpuflowCopy */
   GpuflowBlock *table;        /* on the host; it stays with the slot */
   GpuflowBlock *device_table; /* for a back end that wants a copy */
   gsize table_size;

@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-/* A longer kernel saves next to no memory traffic, and the time to compile it grows faster than its length. */
+/* A longer kernel saves next to no memory traffic, and the time to compile it grows faster than its length.
+ */
 enum { MAX_FUSED_STEPS = 16 };
 
 static GpuflowPass *last_pass(GpuflowPlan *plan) {
@@ -11,7 +12,8 @@ static GpuflowPass *last_pass(GpuflowPlan *plan) {
 
 static guint add_port(GpuflowPass *pass, const GpuflowPassPort *port) {
   for (guint i = 0; i < pass->ports->len; i++)
-    if (gpuflow_pass_port(pass, i)->node == port->node && gpuflow_pass_port(pass, i)->plane == port->plane) return i;
+    if (gpuflow_pass_port(pass, i)->node == port->node && gpuflow_pass_port(pass, i)->plane == port->plane)
+      return i;
   g_array_append_vals(pass->ports, port, 1);
   return pass->ports->len - 1;
 }
@@ -34,7 +36,8 @@ static void begin_pass(GpuflowPlan *plan, guint node, const GpuflowFormat *forma
 }
 
 /* Turns `values` from the program's inputs into its outputs. */
-static void inline_program(GpuflowPass *pass, guint node, const GpuflowProgram *program, GpuflowValue *values) {
+static void inline_program(GpuflowPass *pass, guint node, const GpuflowProgram *program,
+                           GpuflowValue *values) {
   g_autofree GpuflowValue *renamed = g_new(GpuflowValue, program->instructions->len);
   for (guint i = 0; i < program->instructions->len; i++) {
     GpuflowInstruction instruction = *gpuflow_instruction_at(program->instructions, i);
@@ -56,7 +59,8 @@ static void inline_program(GpuflowPass *pass, guint node, const GpuflowProgram *
   pass->keeps_places |= program->keeps_places;
 }
 
-static void add_stores(GpuflowPass *pass, guint node, const GpuflowFormat *format, const GpuflowValue *values) {
+static void add_stores(GpuflowPass *pass, guint node, const GpuflowFormat *format,
+                       const GpuflowValue *values) {
   for (guint plane = 0; plane < GPUFLOW_MAX_COMPONENTS; plane++) {
     GpuflowInstruction store = {.opcode = GPUFLOW_STORE, .wide = gpuflow_type_is_wide(format->type)};
     for (guint i = 0; i < format->n_components; i++) {
@@ -70,7 +74,8 @@ static void add_stores(GpuflowPass *pass, guint node, const GpuflowFormat *forma
   }
 }
 
-/* A gather computes its input again for each neighbour, which rules out a state or another gather before it. */
+/* A gather computes its input again for each neighbour, which rules out a state or another gather before it.
+ */
 static gboolean needs_new_pass(const GpuflowJob *job, const GpuflowPass *pass, guint node) {
   const GpuflowProgram *program = job->nodes[node].program;
   if (node - pass->first_node >= MAX_FUSED_STEPS) return TRUE;
@@ -102,12 +107,13 @@ static void join_steps(GpuflowPlan *plan, const GpuflowJob *job, gboolean fuse) 
 static void mark_inputs(const GArray *instructions, gboolean *is_needed) {
   for (guint i = instructions->len; i-- > 0;) {
     const GpuflowInstruction *instruction = gpuflow_instruction_at(instructions, i);
-    for (guint j = 0; is_needed[i] && j < instruction->n_inputs; j++) is_needed[instruction->inputs[j]] = TRUE;
+    for (guint j = 0; is_needed[i] && j < instruction->n_inputs; j++)
+      is_needed[instruction->inputs[j]] = TRUE;
   }
 }
 
-/* Keeps what a held result, a state or the next pass needs. Takes the planes that the next pass reads, and returns
- * those that this one does. */
+/* Keeps what a held result, a state or the next pass needs. Takes the planes that the next pass reads, and
+ * returns those that this one does. */
 static guint prune(GpuflowPlan *plan, GpuflowPass *pass, const GpuflowJob *job, guint wanted_planes) {
   g_autoptr(GArray) instructions = pass->instructions;
   g_autoptr(GArray) ports = pass->ports;
@@ -134,7 +140,8 @@ static guint prune(GpuflowPlan *plan, GpuflowPass *pass, const GpuflowJob *job, 
     if (instruction.opcode == GPUFLOW_STORE) plan->is_written[port->node] = TRUE;
     if (instruction.opcode <= GPUFLOW_STORE) instruction.port = add_port(pass, port);
     renamed[i] = gpuflow_instruction_append(pass->instructions, &instruction);
-    if (instruction.remembers) g_array_index(pass->memos, GpuflowPassMemo, instruction.memo).value = renamed[i];
+    if (instruction.remembers)
+      g_array_index(pass->memos, GpuflowPassMemo, instruction.memo).value = renamed[i];
   }
   pass->memos_offset = sizeof(GpuflowTask) + pass->ports->len * sizeof(GpuflowPort);
   pass->constants_offset = pass->memos_offset + pass->memos->len * sizeof(GpuflowMemo);

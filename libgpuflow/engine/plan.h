@@ -1,5 +1,5 @@
-/* A plan is a job's steps joined into passes over the data, each of which becomes one kernel. It depends on the
- * steps' instructions and on which results are held, and never on sizes, addresses or constants. */
+/* A plan is a job's steps joined into passes over the data, each of which becomes one kernel. It depends on
+ * the steps' instructions and on which results are held, and never on sizes, addresses or constants. */
 #pragma once
 
 #include "engine/job.h"

@@ -33,8 +33,9 @@ struct GpuflowPool {
   GpuflowBackend *backend;
   gboolean is_exact; /* no rounding and no reuse, so that a memory checker sees every overrun */
   GMutex lock;
-  GHashTable *free_blocks; /* a GQueue for each size and place, the latest first: it may still be in a cache */
-  GQueue idle;             /* the oldest first */
+  GHashTable
+      *free_blocks; /* a GQueue for each size and place, the latest first: it may still be in a cache */
+  GQueue idle;      /* the oldest first */
   gsize idle_bytes, busy_bytes, peak_bytes;
 };
 
@@ -55,7 +56,8 @@ static gsize size_class(gsize size) {
 
 static gsize slab_size(const Slab *slab) { return slab->block_size * slab->n_blocks; }
 
-/* Frees idle slabs, the oldest first, while they are older than `before` or together larger than `allowance`. */
+/* Frees idle slabs, the oldest first, while they are older than `before` or together larger than `allowance`.
+ */
 static void evict(GpuflowPool *pool, gint64 before, gsize allowance) {
   for (;;) {
     gpuflow_lock(&pool->lock);
@@ -71,8 +73,10 @@ static void evict(GpuflowPool *pool, gint64 before, gsize allowance) {
   g_mutex_unlock(&pool->lock);
 }
 
-static Slab *new_slab(GpuflowPool *pool, GpuflowPlace place, gsize block_size, gsize allowance, GError **error) {
-  guint n_blocks = pool->is_exact || block_size > SLAB_SIZE / 4 ? 1 : MIN(SLAB_SIZE / block_size, MAX_SLAB_BLOCKS);
+static Slab *new_slab(GpuflowPool *pool, GpuflowPlace place, gsize block_size, gsize allowance,
+                      GError **error) {
+  guint n_blocks =
+      pool->is_exact || block_size > SLAB_SIZE / 4 ? 1 : MIN(SLAB_SIZE / block_size, MAX_SLAB_BLOCKS);
   GpuflowBackend *backend = pool->backend;
   guint8 *data;
   evict(pool, G_MININT64, allowance);
@@ -83,7 +87,8 @@ static Slab *new_slab(GpuflowPool *pool, GpuflowPlace place, gsize block_size, g
   }
   if (!handle) return NULL;
   Slab *slab = g_malloc0(sizeof(Slab) + n_blocks * sizeof(GpuflowBlock));
-  *slab = (Slab){{slab}, pool, .handle = handle, .place = place, .block_size = block_size, .n_blocks = n_blocks};
+  *slab =
+      (Slab){{slab}, pool, .handle = handle, .place = place, .block_size = block_size, .n_blocks = n_blocks};
   for (guint i = 0; i < n_blocks; i++)
     slab->blocks[i] = (GpuflowBlock){{&slab->blocks[i]}, .slab = slab, .data = data + i * block_size};
   return slab;
@@ -98,7 +103,8 @@ static void rest(GpuflowPool *pool, Slab *slab) {
 
 GpuflowBlock *gpuflow_pool_take(GpuflowPool *pool, GpuflowPlace place, gsize size, GError **error) {
   if (size > G_MAXSSIZE) {
-    g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_NO_MEMORY, "No memory holds %" G_GSIZE_FORMAT " bytes", size);
+    g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_NO_MEMORY, "No memory holds %" G_GSIZE_FORMAT " bytes",
+                size);
     return NULL;
   }
   size = pool->is_exact ? gpuflow_round_up(MAX(size, 1), 4) : size_class(size);

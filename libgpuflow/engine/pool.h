@@ -1,5 +1,5 @@
-/* An engine's memory. Allocating on a GPU, or pinning, takes milliseconds and stalls every stream, so blocks are
- * kept for reuse, and given back to the system when they have lain idle. Any thread may make any call. */
+/* An engine's memory. Allocating on a GPU, or pinning, takes milliseconds and stalls every stream, so blocks
+ * are kept for reuse, and given back to the system when they have lain idle. Any thread may make any call. */
 #pragma once
 
 #include "engine/backend.h"
@@ -14,7 +14,7 @@ GpuflowBlock *gpuflow_pool_take(GpuflowPool *pool, GpuflowPlace place, gsize siz
 /* Frees the memory that has been idle for `idle_us` or longer. */
 void gpuflow_pool_trim(GpuflowPool *pool, gint64 idle_us);
 
-/* Makes `*block`, which may be NULL, one of at least `size` bytes. It seldom changes, so that a graph which holds
- * its address seldom has to. */
+/* Makes `*block`, which may be NULL, one of at least `size` bytes. It seldom changes, so that a graph which
+ * holds its address seldom has to. */
 gboolean gpuflow_pool_reserve(GpuflowPool *pool, GpuflowPlace place, gsize size, GpuflowBlock **block,
                               GError **error);

@@ -1,5 +1,6 @@
-/* A program is what a step does to one layout with one set of parameters. It never changes, so recording a step is
- * taking a reference to it. Its instructions say which kernel is needed; its constants go into the launch's table. */
+/* A program is what a step does to one layout with one set of parameters. It never changes, so recording a
+ * step is taking a reference to it. Its instructions say which kernel is needed; its constants go into the
+ * launch's table. */
 #pragma once
 
 #include <gpuflow/block.h>
@@ -98,7 +99,8 @@ static inline GpuflowInstruction *gpuflow_instruction_at(const GArray *instructi
   return &g_array_index(instructions, GpuflowInstruction, value);
 }
 
-static inline GpuflowValue gpuflow_instruction_append(GArray *instructions, const GpuflowInstruction *instruction) {
+static inline GpuflowValue gpuflow_instruction_append(GArray *instructions,
+                                                      const GpuflowInstruction *instruction) {
   g_array_append_vals(instructions, instruction, 1);
   return instructions->len - 1;
 }

@@ -66,7 +66,8 @@ gboolean gpuflow_step_set(GpuflowStep *step, const char *name, const double *num
 
   g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&step->lock);
   GArray *values = step->values[parameter - step->operation->parameters];
-  if (values->len == count && (!count || memcmp(values->data, numbers, count * sizeof *numbers) == 0)) return TRUE;
+  if (values->len == count && (!count || memcmp(values->data, numbers, count * sizeof *numbers) == 0))
+    return TRUE;
   g_array_append_vals(g_array_set_size(values, 0), numbers, count);
   step->is_stale = TRUE;
   return TRUE;
@@ -117,6 +118,4 @@ GpuflowArray *gpuflow_step_record(GpuflowStep *step, GpuflowArray *input, GError
   return input;
 }
 
-void gpuflow_step_restart(GpuflowStep *step) {
-  g_clear_pointer(&step->program, gpuflow_program_unref);
-}
+void gpuflow_step_restart(GpuflowStep *step) { g_clear_pointer(&step->program, gpuflow_program_unref); }

@@ -45,7 +45,8 @@ static void write_grid(GpuflowTask *task, const GpuflowLayout *layout) {
   GpuflowGeometry geometry;
   gpuflow_layout_measure(layout, &geometry);
   GpuflowWeave weave = layout->format.weave;
-  *task = (GpuflowTask){.columns = (int64_t)geometry.columns, .rows = geometry.rows, .across = 1, .down = 1, .band = 1};
+  *task = (GpuflowTask){
+      .columns = (int64_t)geometry.columns, .rows = geometry.rows, .across = 1, .down = 1, .band = 1};
   if (weave == GPUFLOW_WEAVE_INTERLEAVED) task->across = layout->channels;
   if (weave == GPUFLOW_WEAVE_STACKED) task->down = layout->channels, task->band = layout->height;
   if (weave == GPUFLOW_WEAVE_MOSAIC) task->across = task->down = 2;
@@ -86,7 +87,8 @@ static GpuflowMemo memo_of(const GpuflowJob *job, const GpuflowPass *pass, const
   return entry;
 }
 
-static void write_constants(const GpuflowJob *job, const GpuflowPass *pass, guint8 *table, gsize pass_offset) {
+static void write_constants(const GpuflowJob *job, const GpuflowPass *pass, guint8 *table,
+                            gsize pass_offset) {
   GpuflowConstant *constants =
       (GpuflowConstant *)(table + pass_offset + job->task * pass->task_size + pass->constants_offset);
   for (guint i = pass->first_node; i < pass->end_node; i++) {

@@ -1,4 +1,5 @@
-/* An entry is a file named by its key: the SHA-256 of the key and the image, in hexadecimal, and then the image. */
+/* An entry is a file named by its key: the SHA-256 of the key and the image, in hexadecimal, and then the
+ * image. */
 #include "module/cache.h"
 
 #include <glib/gstdio.h>
@@ -37,7 +38,8 @@ static void make_room(const char *folder) {
   gint64 sum = 0;
   for (guint i = 0; i < paths->len; i++) {
     GStatBuf status;
-    sum += used[i] = g_stat(paths->pdata[i], &status) == 0 ? status.st_mtime : g_get_real_time() / G_USEC_PER_SEC;
+    sum += used[i] =
+        g_stat(paths->pdata[i], &status) == 0 ? status.st_mtime : g_get_real_time() / G_USEC_PER_SEC;
   }
   for (guint i = 0; i < paths->len; i++)
     if (used[i] <= sum / paths->len) g_unlink(paths->pdata[i]);

@@ -1,5 +1,5 @@
-/* Compiled kernels on disk, in the user's cache folder. It is only a cache: an entry that can't be read, or is
- * damaged, is a miss, and one that can't be written is let go. Processes may share it. */
+/* Compiled kernels on disk, in the user's cache folder. It is only a cache: an entry that can't be read, or
+ * is damaged, is a miss, and one that can't be written is let go. Processes may share it. */
 #pragma once
 
 #include <glib.h>

@@ -31,7 +31,8 @@ static struct {
 /* Returns the error, or NULL. */
 static gpointer open_once(gpointer unused) {
   static const char *const names[] = {NVRTC_FUNCTIONS(GPUFLOW_FUNCTION_NAME) NULL};
-  const char *what = "NVRTC, CUDA's run-time compiler,", *remedy = "install it, or add its folder to LD_LIBRARY_PATH";
+  const char *what = "NVRTC, CUDA's run-time compiler,",
+             *remedy = "install it, or add its folder to LD_LIBRARY_PATH";
   g_autofree char *file = g_strdup_printf("libnvrtc.so.%d", CUDA_VERSION / 1000);
   GError *error = NULL;
   if (gpuflow_library_open(file, names, &nvrtc, what, remedy, &error)) return NULL;
@@ -100,21 +101,25 @@ static GBytes *build(nvrtcProgram program, const char *const *options, gboolean 
                 nvrtc.nvrtcGetErrorString(result), text);
     return NULL;
   }
-  if (!(as_ptx ? NVRTC(error, nvrtcGetPTXSize, program, &size) : NVRTC(error, nvrtcGetCUBINSize, program, &size)))
+  if (!(as_ptx ? NVRTC(error, nvrtcGetPTXSize, program, &size)
+               : NVRTC(error, nvrtcGetCUBINSize, program, &size)))
     return NULL;
   g_autofree char *image = g_malloc(size);
-  if (!(as_ptx ? NVRTC(error, nvrtcGetPTX, program, image) : NVRTC(error, nvrtcGetCUBIN, program, image))) return NULL;
+  if (!(as_ptx ? NVRTC(error, nvrtcGetPTX, program, image) : NVRTC(error, nvrtcGetCUBIN, program, image)))
+    return NULL;
   return g_bytes_new_take(g_steal_pointer(&image), size);
 }
 
-GBytes *gpuflow_compile(const GpuflowSource *sources, guint n_sources, guint capability, gboolean *ran_compiler,
-                        GError **error) {
+GBytes *gpuflow_compile(const GpuflowSource *sources, guint n_sources, guint capability,
+                        gboolean *ran_compiler, GError **error) {
   guint architecture = gpuflow_compiler_open(error) ? choose_architecture(capability, error) : 0;
   if (!architecture) return NULL;
   gboolean as_ptx = architecture / 10 != capability / 10; /* a cubin runs only within its major version */
-  g_autofree char *target = g_strdup_printf("--gpu-architecture=%s_%u", as_ptx ? "compute" : "sm", architecture);
+  g_autofree char *target =
+      g_strdup_printf("--gpu-architecture=%s_%u", as_ptx ? "compute" : "sm", architecture);
   /* With no contraction into FMA, a GPU rounds as the CPU does. */
-  const char *const options[] = {target, "--std=c++17", "--fmad=false", "--device-as-default-execution-space", NULL};
+  const char *const options[] = {target, "--std=c++17", "--fmad=false", "--device-as-default-execution-space",
+                                 NULL};
   g_autofree char *key = make_key(sources, n_sources, options);
   GBytes *image = gpuflow_cache_load(key);
   if (ran_compiler) *ran_compiler = !image;
@@ -123,7 +128,8 @@ GBytes *gpuflow_compile(const GpuflowSource *sources, guint n_sources, guint cap
   g_autofree const char **names = g_new(const char *, n_sources), **texts = g_new(const char *, n_sources);
   for (guint i = 0; i < n_sources; i++) names[i] = sources[i].name, texts[i] = sources[i].text;
   nvrtcProgram program;
-  if (!NVRTC(error, nvrtcCreateProgram, &program, texts[0], names[0], (int)n_sources - 1, texts + 1, names + 1))
+  if (!NVRTC(error, nvrtcCreateProgram, &program, texts[0], names[0], (int)n_sources - 1, texts + 1,
+             names + 1))
     return NULL;
   image = build(program, options, as_ptx, error);
   nvrtc.nvrtcDestroyProgram(&program);

@@ -22,8 +22,9 @@ void gpuflow_graph_free(GpuflowGraph *graph) {
 }
 
 static CUDA_KERNEL_NODE_PARAMS kernel_parameters(const GpuflowKernelCall *call) {
-  return (CUDA_KERNEL_NODE_PARAMS){call->kernel->handle, call->grid[0],  call->grid[1],  call->grid[2],
-                                   call->block[0],       call->block[1], call->block[2], .kernelParams = call->arguments};
+  return (CUDA_KERNEL_NODE_PARAMS){
+      call->kernel->handle, call->grid[0],  call->grid[1],  call->grid[2],
+      call->block[0],       call->block[1], call->block[2], .kernelParams = call->arguments};
 }
 
 gboolean gpuflow_graph_add(GpuflowGraph *graph, const GpuflowKernelCall *call, GError **error) {

@@ -7,7 +7,8 @@ struct GpuflowModule {
 
 GpuflowModule *gpuflow_module_new(GpuflowDevice *device, GBytes *image, GError **error) {
   GpuflowModule module = {device, NULL};
-  if (!GPUFLOW_CUDA_ON(device, error, cuModuleLoadData, &module.handle, g_bytes_get_data(image, NULL))) return NULL;
+  if (!GPUFLOW_CUDA_ON(device, error, cuModuleLoadData, &module.handle, g_bytes_get_data(image, NULL)))
+    return NULL;
   return g_atomic_rc_box_dup(sizeof module, &module);
 }
 
@@ -22,7 +23,8 @@ void gpuflow_module_unref(GpuflowModule *module) { g_atomic_rc_box_release_full(
 
 GpuflowKernel *gpuflow_kernel_new(GpuflowModule *module, const char *name, GError **error) {
   GpuflowKernel kernel = {module, NULL};
-  if (!GPUFLOW_CUDA_ON(module->device, error, cuModuleGetFunction, &kernel.handle, module->handle, name)) return NULL;
+  if (!GPUFLOW_CUDA_ON(module->device, error, cuModuleGetFunction, &kernel.handle, module->handle, name))
+    return NULL;
   gpuflow_module_ref(module);
   return g_atomic_rc_box_dup(sizeof kernel, &kernel);
 }

@@ -47,13 +47,14 @@ static GpuflowValue distance(GpuflowBuilder *builder, Method method, GpuflowValu
 
 static GpuflowCall noise_filter(const GpuflowFormat *format, GpuflowValue distance) {
   double range = gpuflow_format_highest(format) - gpuflow_format_lowest(format), least = 0, hidden = 0;
-  /* Coded video stands perfectly still between keyframes and then jumps by a few levels, so its measured noise says
-   * too little. */
+  /* Coded video stands perfectly still between keyframes and then jumps by a few levels, so its measured
+   * noise says too little. */
   if (format->kind == GPUFLOW_IMAGE && (format->depth == 8 || format->type == GPUFLOW_U10_HIGH))
     least = ldexp(12.0, format->depth - 8);
   else if (!gpuflow_type_is_float(format->type))
     least = 2, hidden = 0.5;
-  return (GpuflowCall){&above_noise_formula, {distance}, .constants = {least, range / 4, hidden}, .optional = TRUE};
+  return (GpuflowCall){
+      &above_noise_formula, {distance}, .constants = {least, range / 4, hidden}, .optional = TRUE};
 }
 
 static GpuflowValue changes(GpuflowBuilder *builder, Method method, GpuflowValue x) {
@@ -66,7 +67,8 @@ static GpuflowValue changes(GpuflowBuilder *builder, Method method, GpuflowValue
     value = gpuflow_builder_apply(builder, &noise);
   }
   if (method != AVERAGE && !gpuflow_type_is_float(format->type)) threshold = floor(threshold);
-  GpuflowCall call = {&exceeds_formula, {value}, .constants = {MAX(threshold, 0), gpuflow_builder_true(builder)}};
+  GpuflowCall call = {
+      &exceeds_formula, {value}, .constants = {MAX(threshold, 0), gpuflow_builder_true(builder)}};
   return gpuflow_builder_apply(builder, &call);
 }
 
@@ -90,13 +92,17 @@ const GpuflowOperation gpuflow_changedetect_operation = {
     .name = "changedetect",
     .summary = "Gives a mask of the samples that have changed",
     .details =
-        "It reads luma alone from YUV, and from RGB takes a change in any colour. The first sample (`adjacent`) "
+        "It reads luma alone from YUV, and from RGB takes a change in any colour. The first sample "
+        "(`adjacent`) "
         "or buffer (`previous`, `average`) is unchanged. After that NaN always differs, and never enters the "
         "mean. `adjacent` follows a signal across buffers.\n\n"
-        "The automatic threshold is six times each place's mean deviation over the last 256 buffers or so, and "
-        "wider while few have been seen. It is at least 12 of 255 levels for 8-bit images and P010, and 2 for "
+        "The automatic threshold is six times each place's mean deviation over the last 256 buffers or so, "
+        "and "
+        "wider while few have been seen. It is at least 12 of 255 levels for 8-bit images and P010, and 2 "
+        "for "
         "other integers.\n\n"
-        "`previous` and `average` compare places in a buffer, so on a signal they suit buffers of one length, "
+        "`previous` and `average` compare places in a buffer, so on a signal they suit buffers of one "
+        "length, "
         "such as sweeps. A buffer longer than any before it restarts them.",
     .parameters = parameters,
     .n_parameters = G_N_ELEMENTS(parameters),

@@ -13,6 +13,7 @@ double gpuflow_builder_true(GpuflowBuilder *builder) {
 void gpuflow_builder_output_mask(GpuflowBuilder *builder, const GpuflowValue *masks, guint n_masks) {
   GpuflowValue any = masks[0];
   for (guint i = 1; i < n_masks; i++)
-    any = gpuflow_builder_apply(builder, &(GpuflowCall){.formula = &either_formula, .inputs = {any, masks[i]}});
+    any =
+        gpuflow_builder_apply(builder, &(GpuflowCall){.formula = &either_formula, .inputs = {any, masks[i]}});
   gpuflow_builder_output(builder, 0, any);
 }

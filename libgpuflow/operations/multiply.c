@@ -48,7 +48,8 @@ static gboolean build(GpuflowBuilder *builder, GError **error) {
 const GpuflowOperation gpuflow_multiply_operation = {
     .name = "multiply",
     .summary = "Multiplies each sample by a factor",
-    .details = "On YUV a gain works as it would on RGB: luma scales about black and chroma about its midpoint.",
+    .details =
+        "On YUV a gain works as it would on RGB: luma scales about black and chroma about its midpoint.",
     .parameters = parameters,
     .n_parameters = G_N_ELEMENTS(parameters),
     .build = build,

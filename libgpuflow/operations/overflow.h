@@ -12,11 +12,9 @@ static const GpuflowChoice gpuflow_overflow_choices[] = {
     {0},
 };
 
-#define GPUFLOW_OVERFLOW_PARAMETER                                                        \
-  {                                                                                       \
-    "overflow", "What becomes of an integer result that does not fit",                    \
-        GPUFLOW_PARAMETER_CHOICE, .choices = gpuflow_overflow_choices                     \
-  }
+#define GPUFLOW_OVERFLOW_PARAMETER                                                              \
+  {"overflow", "What becomes of an integer result that does not fit", GPUFLOW_PARAMETER_CHOICE, \
+   .choices = gpuflow_overflow_choices}
 
 /* How many values there are before a result wraps around; 0 if it does not. */
 static inline double gpuflow_overflow_span(GpuflowBuilder *builder, guint parameter) {
@@ -25,8 +23,8 @@ static inline double gpuflow_overflow_span(GpuflowBuilder *builder, guint parame
   return wraps && !gpuflow_type_is_float(format->type) ? ldexp(1, format->depth) : 0;
 }
 
-/* The constant that an operation combines with `component`: `number`, or each channel's entry of `list`, times
- * `sign`. Whole numbers are reduced by `span` first, since a float would lose their low bits. */
+/* The constant that an operation combines with `component`: `number`, or each channel's entry of `list`,
+ * times `sign`. Whole numbers are reduced by `span` first, since a float would lose their low bits. */
 static inline GpuflowValue gpuflow_overflow_operand(GpuflowBuilder *builder, guint component, double number,
                                                     const double *list, double sign, double span) {
   guint count = list ? gpuflow_builder_layout(builder)->channels : 1;

@@ -10,7 +10,8 @@ enum { LOW, HIGH };
 
 static const GpuflowParameter parameters[] = {
     [LOW] = {"low", "The lowest value that counts", GPUFLOW_PARAMETER_NUMBER, -INFINITY, INFINITY, -INFINITY},
-    [HIGH] = {"high", "The highest value that counts", GPUFLOW_PARAMETER_NUMBER, -INFINITY, INFINITY, INFINITY},
+    [HIGH] = {"high", "The highest value that counts", GPUFLOW_PARAMETER_NUMBER, -INFINITY, INFINITY,
+              INFINITY},
 };
 
 static gboolean build(GpuflowBuilder *builder, GError **error) {
@@ -29,7 +30,8 @@ static gboolean build(GpuflowBuilder *builder, GError **error) {
     values[0] = gpuflow_builder_apply(builder, &call);
   }
   for (guint i = 0; i < count; i++) {
-    GpuflowCall call = {&between_formula, {values[i]}, .constants = {low, high, gpuflow_builder_true(builder)}};
+    GpuflowCall call = {
+        &between_formula, {values[i]}, .constants = {low, high, gpuflow_builder_true(builder)}};
     values[i] = gpuflow_builder_apply(builder, &call);
   }
   gpuflow_builder_output_mask(builder, values, count);
@@ -41,7 +43,8 @@ const GpuflowOperation gpuflow_threshold_operation = {
     .summary = "Gives a mask of the samples between two bounds",
     .details =
         "Both bounds are inclusive, and NaN is never between them. Colour is judged by its luma: for RGB, "
-        "0.299 R + 0.587 G + 0.114 B, rounded to the samples' type. In an image of two channels, either counts.",
+        "0.299 R + 0.587 G + 0.114 B, rounded to the samples' type. In an image of two channels, either "
+        "counts.",
     .parameters = parameters,
     .n_parameters = G_N_ELEMENTS(parameters),
     .result = GPUFLOW_RESULT_MASK,

@@ -22,7 +22,8 @@ const char *const all_cases[] = {
     "gpuchangedetect threshold=12",
     "gpumultiply factor=1.25 ! gpuadd values=LIST ! gpuabs ! gpusubtract value=3.5",
     "gpumultiply factors=LIST ! gpuabs ! gpuchangedetect method=adjacent threshold=15 ! gpumultiply factor=3",
-    "gpuchangedetect method=previous threshold=9 ! gpuchangedetect method=adjacent ! gpuchangedetect threshold=0.7",
+    "gpuchangedetect method=previous threshold=9 ! gpuchangedetect method=adjacent ! gpuchangedetect "
+    "threshold=0.7",
     NULL,
 };
 

@@ -17,9 +17,10 @@ static gpointer list_formats(gpointer unused) {
   const char *audio = "S8 U8 S16LE U16LE S24LE S32LE U32LE F32LE F64LE";
   const char *tensor = "int8 uint8 int16 uint16 int32 uint32 float32 float64";
   GArray *formats = g_array_new(FALSE, FALSE, sizeof(Format));
-  add_formats(formats, (Format){VIDEO},
-              "GRAY8 GRAY16_LE GRAY16_BE I420 YV12 NV12 NV21 Y42B Y444 YUY2 UYVY P010_10LE RGB BGR RGBP RGBA64_LE "
-              "RGBA BGRA ARGB ABGR RGBx BGRx xRGB xBGR");
+  add_formats(
+      formats, (Format){VIDEO},
+      "GRAY8 GRAY16_LE GRAY16_BE I420 YV12 NV12 NV21 Y42B Y444 YUY2 UYVY P010_10LE RGB BGR RGBP RGBA64_LE "
+      "RGBA BGRA ARGB ABGR RGBx BGRx xRGB xBGR");
   add_formats(formats, (Format){VIDEO, .full_range = TRUE}, "I420 P010_10LE");
   add_formats(formats, (Format){VIDEO, .interlaced = TRUE}, "I420 NV12");
   add_formats(formats, (Format){BAYER},
@@ -45,7 +46,9 @@ const GArray *all_formats(void) {
   return g_once(&once, list_formats, NULL);
 }
 
-gboolean format_is_signal(const Format *format) { return format->family >= AUDIO && format->family <= TENSOR_SIGNAL; }
+gboolean format_is_signal(const Format *format) {
+  return format->family >= AUDIO && format->family <= TENSOR_SIGNAL;
+}
 
 char *format_describe(const Format *format) {
   static const char *const families[] = {"video",  "bayer",  "audio", "planar-audio",
@@ -63,7 +66,9 @@ static GstVideoInfo video_info(const Frame *frame) {
   return info;
 }
 
-static gboolean has_padding_byte(const Format *format) { return format->family == VIDEO && strchr(format->name, 'x'); }
+static gboolean has_padding_byte(const Format *format) {
+  return format->family == VIDEO && strchr(format->name, 'x');
+}
 
 Frame *frame_new(const Format *format, int width, int height) {
   Frame *frame = g_malloc0(sizeof(Frame) + MAX(format->channels, 4) * sizeof(Plane));
@@ -90,8 +95,9 @@ Frame *frame_new(const Format *format, int width, int height) {
     Plane *plane = &frame->planes[i];
     *plane = (Plane){format->family == VIDEO && i == 3 ? ALPHA : PLAIN, width, height};
     if (format->family == VIDEO && GST_VIDEO_INFO_IS_YUV(&info))
-      *plane = (Plane){i ? CHROMA : LUMA, GST_VIDEO_INFO_COMP_WIDTH(&info, i), GST_VIDEO_INFO_COMP_HEIGHT(&info, i)};
-    plane->samples = g_new0(double, (gsize)plane->width *plane->height);
+      *plane = (Plane){i ? CHROMA : LUMA, GST_VIDEO_INFO_COMP_WIDTH(&info, i),
+                       GST_VIDEO_INFO_COMP_HEIGHT(&info, i)};
+    plane->samples = g_new0(double, (gsize)plane->width * plane->height);
   }
   return frame;
 }
@@ -153,13 +159,16 @@ GstCaps *frame_caps(const Frame *frame) {
                     format->full_range ? ",colorimetry=1:4:0:0" : "",
                     format->interlaced ? ",interlace-mode=interleaved" : "");
   else if (format->family <= PLANAR_AUDIO)
-    g_string_printf(text, "audio/x-raw,format=%s,channels=%d,rate=8000,layout=%sinterleaved", format->name, channels,
-                    format->family == AUDIO ? "" : "non-");
+    g_string_printf(text, "audio/x-raw,format=%s,channels=%d,rate=8000,layout=%sinterleaved", format->name,
+                    channels, format->family == AUDIO ? "" : "non-");
   else
-    g_string_printf(text, "other/tensors,format=static,num_tensors=1,framerate=30/1,types=%s,dimensions=", format->name);
+    g_string_printf(
+        text, "other/tensors,format=static,num_tensors=1,framerate=30/1,types=%s,dimensions=", format->name);
   if (format->family == TENSOR_SIGNAL) g_string_append_printf(text, "%d", width);
-  if (format->family == TENSOR_PIXELS) g_string_append_printf(text, "(string)%d:%d:%d:1", channels, width, height);
-  if (format->family == TENSOR_PLANES) g_string_append_printf(text, "(string)%d:%d:%d", width, height, channels);
+  if (format->family == TENSOR_PIXELS)
+    g_string_append_printf(text, "(string)%d:%d:%d:1", channels, width, height);
+  if (format->family == TENSOR_PLANES)
+    g_string_append_printf(text, "(string)%d:%d:%d", width, height, channels);
   return gst_caps_from_string(text->str);
 }
 
@@ -207,12 +216,14 @@ GstBuffer *frame_to_buffer(const Frame *frame) {
     Placement at = place(frame, i, &size);
     for (gsize y = 0; y < (gsize)plane->height; y++)
       for (gsize x = 0; x < (gsize)plane->width; x++)
-        write_sample(frame, plane->samples[y * plane->width + x], data + at.offset + y * at.pitch + x * at.step);
+        write_sample(frame, plane->samples[y * plane->width + x],
+                     data + at.offset + y * at.pitch + x * at.step);
   }
   GstBuffer *buffer = gst_buffer_new_wrapped(data, size);
   if (frame->format.family == PLANAR_AUDIO) {
     GstAudioInfo info;
-    gst_audio_info_set_format(&info, gst_audio_format_from_string(frame->format.name), 8000, frame->n_planes, NULL);
+    gst_audio_info_set_format(&info, gst_audio_format_from_string(frame->format.name), 8000, frame->n_planes,
+                              NULL);
     info.layout = GST_AUDIO_LAYOUT_NON_INTERLEAVED;
     gst_buffer_add_audio_meta(buffer, &info, frame->width, NULL);
   }
@@ -237,7 +248,8 @@ char *frame_compare(const Frame *expected, GstBuffer *buffer) {
   char *difference = NULL;
   if (want.size != got.size) difference = g_strdup_printf("%zu bytes, not %zu", got.size, want.size);
   for (gsize i = 0; !difference && i < want.size; i++)
-    if (want.data[i] != got.data[i] && !(is_nan_at(expected, want.data, i) && is_nan_at(expected, got.data, i)))
+    if (want.data[i] != got.data[i] &&
+        !(is_nan_at(expected, want.data, i) && is_nan_at(expected, got.data, i)))
       difference = g_strdup_printf("byte %zu of %zu is %d, not %d", i, want.size, got.data[i], want.data[i]);
   if (!difference && expected->format.family == PLANAR_AUDIO) {
     const GstAudioMeta *meta = gst_buffer_get_audio_meta(buffer);

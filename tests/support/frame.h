@@ -1,4 +1,5 @@
-/* The tests' own idea of each format: samples as doubles, and their bytes. It shares nothing with libgpuflow. */
+/* The tests' own idea of each format: samples as doubles, and their bytes. It shares nothing with libgpuflow.
+ */
 #pragma once
 
 #include <gst/gst.h>
@@ -53,5 +54,6 @@ GstCaps *frame_caps(const Frame *frame);
 /* With default strides, and zeros for padding. */
 GstBuffer *frame_to_buffer(const Frame *frame);
 
-/* NULL if the buffer is just what frame_to_buffer() gives, a NaN's payload aside; else the first difference. */
+/* NULL if the buffer is just what frame_to_buffer() gives, a NaN's payload aside; else the first difference.
+ */
 char *frame_compare(const Frame *expected, GstBuffer *buffer);

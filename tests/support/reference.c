@@ -19,7 +19,8 @@ Reference *reference_new(const char *steps) {
   for (char **step = list; *step; step++) {
     g_auto(GStrv) words = g_strsplit_set(g_strstrip(*step), " =", 0);
     GstStructure *settings = gst_structure_new_empty(words[0]);
-    for (guint i = 1; words[i]; i += 2) gst_structure_set(settings, words[i], G_TYPE_STRING, words[i + 1], NULL);
+    for (guint i = 1; words[i]; i += 2)
+      gst_structure_set(settings, words[i], G_TYPE_STRING, words[i + 1], NULL);
     reference->steps[reference->n_steps++].settings = settings;
   }
   return reference;
@@ -35,8 +36,8 @@ void reference_free(Reference *reference) {
 
 void reference_set(Reference *reference, guint step, const char *property, double value) {
   char text[G_ASCII_DTOSTR_BUF_SIZE];
-  gst_structure_set(reference->steps[step].settings, property, G_TYPE_STRING, g_ascii_dtostr(text, sizeof text, value),
-                    NULL);
+  gst_structure_set(reference->steps[step].settings, property, G_TYPE_STRING,
+                    g_ascii_dtostr(text, sizeof text, value), NULL);
 }
 
 static gboolean is(const Step *step, const char *property, const char *value) {
@@ -56,7 +57,8 @@ static double *numbers(const Step *step, const char *property, int count) {
   return list;
 }
 
-/* A double holds the exact sum or product of two floats closely enough that rounding it gives float arithmetic. */
+/* A double holds the exact sum or product of two floats closely enough that rounding it gives float
+ * arithmetic. */
 static double in_precision(const Frame *frame, double x) {
   return frame->bits <= 16 || (frame->is_float && frame->bits == 32) ? (float)x : x;
 }
@@ -69,13 +71,14 @@ static double wrapped(const Frame *frame, __int128 whole) {
 static double to_sample(const Frame *frame, double x, gboolean wraps) {
   if (frame->is_float) return x;
   if (isnan(x)) return 0;
-  return wraps ? wrapped(frame, (__int128)nearbyint(x)) : CLAMP(nearbyint(x), frame->lowest, frame->highest) + 0.0;
+  return wraps ? wrapped(frame, (__int128)nearbyint(x))
+               : CLAMP(nearbyint(x), frame->lowest, frame->highest) + 0.0;
 }
 
-#define EACH_SAMPLE(frame)                                              \
-  for (int p = 0; p < (frame)->n_planes; p++)                           \
-    for (int y = 0, i = 0; y < (frame)->planes[p].height; y++)          \
-      for (int x = 0; x < (frame)->planes[p].width; x++, i++)           \
+#define EACH_SAMPLE(frame)                                     \
+  for (int p = 0; p < (frame)->n_planes; p++)                  \
+    for (int y = 0, i = 0; y < (frame)->planes[p].height; y++) \
+      for (int x = 0; x < (frame)->planes[p].width; x++, i++)  \
         if ((frame)->planes[p].role != ALPHA)
 
 static Frame *multiply(Step *step, const Frame *in) {
@@ -85,8 +88,12 @@ static Frame *multiply(Step *step, const Frame *in) {
   gboolean wraps = is(step, "overflow", "wrap") && !in->is_float;
   EACH_SAMPLE(in) {
     Role role = in->planes[p].role;
-    double factor = factors ? factors[frame_channel_at(in, p, x, y)] : common, *sample = &out->planes[p].samples[i];
-    double pivot = (role == CHROMA ? 128 : role == LUMA && !in->format.full_range ? 16 : 0) * pow(2, in->bits - 8);
+    double factor = factors ? factors[frame_channel_at(in, p, x, y)] : common,
+           *sample = &out->planes[p].samples[i];
+    double pivot = (role == CHROMA                           ? 128
+                    : role == LUMA && !in->format.full_range ? 16
+                                                             : 0) *
+                   pow(2, in->bits - 8);
     double product = in_precision(in, (*sample - pivot) * in_precision(in, factor));
     if (wraps && factor == floor(factor))
       *sample = wrapped(in, (__int128)(*sample - pivot) * (__int128)factor + (__int128)pivot);
@@ -119,7 +126,9 @@ static Frame *magnitude(Step *step, const Frame *in) {
   return out;
 }
 
-static gboolean is_stack(const Frame *frame) { return frame->format.family == TENSOR_PLANES && frame->n_planes > 4; }
+static gboolean is_stack(const Frame *frame) {
+  return frame->format.family == TENSOR_PLANES && frame->n_planes > 4;
+}
 
 static Frame *new_mask(const Frame *in) {
   if (format_is_signal(&in->format)) return frame_new(&in->format, in->width, 1);
@@ -138,14 +147,16 @@ static Frame *threshold(Step *step, const Frame *in) {
   Frame *mask = new_mask(in);
   double low = number(step, "low", -INFINITY), high = number(step, "high", INFINITY);
   if (in->is_float) low = in_precision(in, low), high = in_precision(in, high);
-  gboolean is_rgb = !format_is_signal(&in->format) && !is_stack(in) && in->n_planes >= 3 && in->planes[0].role == PLAIN;
+  gboolean is_rgb =
+      !format_is_signal(&in->format) && !is_stack(in) && in->n_planes >= 3 && in->planes[0].role == PLAIN;
   EACH_SAMPLE(in) {
     if (in->planes[p].role == CHROMA || (is_rgb && p > 0)) continue;
     double sample = in->planes[p].samples[i];
     if (is_rgb) {
       double green = in->planes[1].samples[i];
       double red = in_precision(in, in_precision(in, 0.299) * in_precision(in, sample - green));
-      double blue = in_precision(in, in_precision(in, 0.114) * in_precision(in, in->planes[2].samples[i] - green));
+      double blue =
+          in_precision(in, in_precision(in, 0.114) * in_precision(in, in->planes[2].samples[i] - green));
       sample = to_sample(in, in_precision(in, green + in_precision(in, red + blue)), FALSE);
     }
     if (sample >= low && sample <= high) mark(mask, in, p, i);
@@ -199,12 +210,14 @@ Frame *reference_run(Reference *reference, const Frame *input) {
   static const struct {
     const char *element;
     Frame *(*run)(Step *step, const Frame *in);
-  } elements[] = {{"gpumultiply", multiply}, {"gpuadd", add},             {"gpusubtract", add},
-                  {"gpuabs", magnitude},     {"gputhreshold", threshold}, {"gpuchangedetect", change_detect}};
+  } elements[] = {{"gpumultiply", multiply},   {"gpuadd", add},
+                  {"gpusubtract", add},        {"gpuabs", magnitude},
+                  {"gputhreshold", threshold}, {"gpuchangedetect", change_detect}};
   Frame *frame = frame_copy(input);
   for (Step *step = reference->steps; step < reference->steps + reference->n_steps; step++) {
     guint i = 0;
-    while (!gst_structure_has_name(step->settings, elements[i].element)) g_assert_cmpuint(++i, <, G_N_ELEMENTS(elements));
+    while (!gst_structure_has_name(step->settings, elements[i].element))
+      g_assert_cmpuint(++i, <, G_N_ELEMENTS(elements));
     g_autoptr(Frame) in = frame;
     frame = elements[i].run(step, in);
   }

@@ -1,11 +1,13 @@
-/* What the elements should give, worked out sample by sample from their reference page, in the plainest way. */
+/* What the elements should give, worked out sample by sample from their reference page, in the plainest way.
+ */
 #pragma once
 
 #include "frame.h"
 
 typedef struct Reference Reference;
 
-/* `steps` is as in gst-launch: "gpumultiply factor=2 ! gpuabs". It knows no automatic threshold that is not 0. */
+/* `steps` is as in gst-launch: "gpumultiply factor=2 ! gpuabs". It knows no automatic threshold that is not
+ * 0. */
 Reference *reference_new(const char *steps);
 void reference_free(Reference *reference);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reference, reference_free)

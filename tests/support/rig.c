@@ -24,11 +24,13 @@ Rig *rig_new(const char *description, ...) {
   g_autoptr(GString) line = g_string_new(NULL);
   g_string_vprintf(line, description, arguments);
   va_end(arguments);
-  g_string_replace(line, "SINK", "appsink sync=false async=false wait-on-eos=false enable-last-sample=false", 0);
+  g_string_replace(line, "SINK", "appsink sync=false async=false wait-on-eos=false enable-last-sample=false",
+                   0);
 
   Rig *rig = g_new0(Rig, 1);
   g_autoptr(GError) error = NULL;
-  rig->pipeline = gst_object_ref_sink(gst_parse_launch_full(line->str, NULL, GST_PARSE_FLAG_FATAL_ERRORS, &error));
+  rig->pipeline =
+      gst_object_ref_sink(gst_parse_launch_full(line->str, NULL, GST_PARSE_FLAG_FATAL_ERRORS, &error));
   g_assert_no_error(error);
   g_autoptr(GstPad) sink = gst_bin_find_unlinked_pad(GST_BIN(rig->pipeline), GST_PAD_SINK);
   if (sink) {
@@ -153,9 +155,11 @@ void clip_free(Clip *clip) {
 
 void rig_push_clip(Rig *rig, const Clip *clip) {
   g_autoptr(GPtrArray) buffers = g_ptr_array_new();
-  for (guint i = 0; i < clip->inputs->len; i++) g_ptr_array_add(buffers, frame_to_buffer(clip->inputs->pdata[i]));
+  for (guint i = 0; i < clip->inputs->len; i++)
+    g_ptr_array_add(buffers, frame_to_buffer(clip->inputs->pdata[i]));
   rig_set_caps(rig, frame_caps(clip->inputs->pdata[0]));
-  for (guint i = 0; i < buffers->len; i++) g_assert_cmpint(rig_push_buffer(rig, buffers->pdata[i]), ==, GST_FLOW_OK);
+  for (guint i = 0; i < buffers->len; i++)
+    g_assert_cmpint(rig_push_buffer(rig, buffers->pdata[i]), ==, GST_FLOW_OK);
 }
 
 void rig_expect_clip(Rig *rig, const char *sink, const Clip *clip) {

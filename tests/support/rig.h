@@ -13,7 +13,8 @@ typedef struct {
   guint64 n_pushed;
 } Rig;
 
-/* Starts GLib's tests and GStreamer, with the plugin beside the test, and the CPU unless GPUFLOW_DEVICE is set. */
+/* Starts GLib's tests and GStreamer, with the plugin beside the test, and the CPU unless GPUFLOW_DEVICE is
+ * set. */
 void rig_init(int *argc, char ***argv);
 
 gboolean on_gpu(void);
@@ -21,8 +22,8 @@ gboolean on_gpu(void);
 /* Marks the test as skipped, and returns TRUE, unless it runs on a GPU. */
 gboolean skip_without_gpu(void);
 
-/* `description` as for gst-launch, with one sink pad unlinked. "SINK" in it stands for an appsink that waits for no
- * clock and no preroll. */
+/* `description` as for gst-launch, with one sink pad unlinked. "SINK" in it stands for an appsink that waits
+ * for no clock and no preroll. */
 G_GNUC_PRINTF(1, 2) Rig *rig_new(const char *description, ...);
 
 /* "gpuupload name=upload ! STEPS ! gpudownload name=download ! SINK name=sink". */
@@ -34,7 +35,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rig, rig_free)
 GstElement *rig_element(Rig *rig, const char *name);
 GstPad *rig_pad(Rig *rig, const char *element, const char *pad);
 
-/* These take the caps and the buffer. Caps are sent only if they are new. A buffer with no timestamp gets one. */
+/* These take the caps and the buffer. Caps are sent only if they are new. A buffer with no timestamp gets
+ * one. */
 gboolean rig_set_caps(Rig *rig, GstCaps *caps);
 GstFlowReturn rig_push_buffer(Rig *rig, GstBuffer *buffer);
 

@@ -19,7 +19,8 @@ typedef struct {
 } GpuflowView;
 
 /* The view of a packed array that starts at `data`. */
-GPUFLOW_API GpuflowView gpuflow_view_packed(const GpuflowLayout *layout, GpuflowPlace place, gconstpointer data);
+GPUFLOW_API GpuflowView gpuflow_view_packed(const GpuflowLayout *layout, GpuflowPlace place,
+                                            gconstpointer data);
 
 /* Memory that an array borrows. It must not change until `release` is called, on any thread. */
 typedef struct {
@@ -43,8 +44,8 @@ GPUFLOW_API GpuflowJob *gpuflow_array_get_job(GpuflowArray *array);
 /* Runs what is recorded, waits, and gives the planes, to be read for as long as the array lives. */
 GPUFLOW_API gboolean gpuflow_array_wait(GpuflowArray *array, GpuflowView *view, GError **error);
 
-/* Each of these takes the caller's reference, even when it fails, and returns one to an array of the same samples:
- * the same array where that will do, and perhaps a promise. */
+/* Each of these takes the caller's reference, even when it fails, and returns one to an array of the same
+ * samples: the same array where that will do, and perhaps a promise. */
 
 /* Packed, in host memory. */
 GPUFLOW_API GpuflowArray *gpuflow_array_to_host(GpuflowArray *array, GError **error);
@@ -55,23 +56,25 @@ GPUFLOW_API GpuflowArray *gpuflow_array_to_chain(GpuflowArray *array, GpuflowCha
 /* Holding no scarce memory. */
 GPUFLOW_API GpuflowArray *gpuflow_array_to_keep(GpuflowArray *array, GError **error);
 
-/* The packed samples in a host block that the caller owns and may change: the array's own, if nobody else holds
- * it. Takes the caller's reference to the array. */
+/* The packed samples in a host block that the caller owns and may change: the array's own, if nobody else
+ * holds it. Takes the caller's reference to the array. */
 GPUFLOW_API GpuflowBlock *gpuflow_array_into_block(GpuflowArray *array, GError **error);
 
 GPUFLOW_API GpuflowJob *gpuflow_job_ref(GpuflowJob *job);
 GPUFLOW_API void gpuflow_job_unref(GpuflowJob *job);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GpuflowJob, gpuflow_job_unref)
 
-/* Hands the job to the engine, unless it has it already. Steps recorded after that start another job. A step with
- * state sees buffers in the order that their jobs are submitted, and never sees those of a job that is not. */
+/* Hands the job to the engine, unless it has it already. Steps recorded after that start another job. A step
+ * with state sees buffers in the order that their jobs are submitted, and never sees those of a job that is
+ * not. */
 GPUFLOW_API void gpuflow_job_submit(GpuflowJob *job);
 
-/* The same, for a caller with more on the way. A small job may stay queued until one is submitted or waited for. */
+/* The same, for a caller with more on the way. A small job may stay queued until one is submitted or waited
+ * for. */
 GPUFLOW_API void gpuflow_job_defer(GpuflowJob *job);
 
-/* Submits the job if need be, and waits. An idle engine runs it on this thread. After a failure, the chain's later
- * jobs fail too. */
+/* Submits the job if need be, and waits. An idle engine runs it on this thread. After a failure, the chain's
+ * later jobs fail too. */
 GPUFLOW_API gboolean gpuflow_job_wait(GpuflowJob *job, GError **error);
 
 GPUFLOW_API gboolean gpuflow_job_is_submitted(GpuflowJob *job);

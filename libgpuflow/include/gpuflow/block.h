@@ -1,4 +1,5 @@
-/* Blocks: host memory from an engine's pool, pinned if the engine is a GPU's. Any thread may make any call. */
+/* Blocks: host memory from an engine's pool, pinned if the engine is a GPU's. Any thread may make any call.
+ */
 #pragma once
 
 #include <gpuflow/chain.h>

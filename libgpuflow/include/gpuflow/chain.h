@@ -1,5 +1,5 @@
-/* Chains. A chain is one stream's way into a device's engine: its settings, its counters and its first failure.
- * Every call may be made from any thread. */
+/* Chains. A chain is one stream's way into a device's engine: its settings, its counters and its first
+ * failure. Every call may be made from any thread. */
 #pragma once
 
 #include <gpuflow/error.h>

@@ -18,40 +18,42 @@ GPUFLOW_EMBED(gpuflow_arithmetic_source, GPUFLOW_ARITHMETIC);
 #define GPUFLOW_STATEFUL 1
 
 /* The flags are constants where this is inlined, which leaves a loop with no branch for the vectoriser. */
-#define GPUFLOW_DEFINE_LOOP(name, real, suffix, n_inputs, n_constants, has_state)                                          \
-  GPUFLOW_INLINE void name##_sweep_##suffix(const GpuflowStrip *strip, bool uniform, bool rounds, real low) {  \
-    const real *inputs[n_inputs];                                                                             \
-    real k[GPUFLOW_MAX_CONSTANTS] = {0}, *output = (real *)strip->output, *states = (real *)strip->state;           \
-    for (int j = 0; j < (n_inputs); j++) inputs[j] = (const real *)strip->inputs[j];                          \
-    for (int j = 0; j < (n_constants); j++) k[j] = strip->constants[j].suffix;               \
-    const real last = inputs[(n_inputs)-1][0], age = (real)strip->age, high = (real)strip->high;              \
-    const int count = strip->count;                                                                           \
-    GPUFLOW_INDEPENDENT_LANES for (int i = 0; i < count; i++) {                                               \
-      real x[n_inputs], state = (has_state) ? states[i] : 0;                                                  \
-      for (int j = 0; j < (n_inputs); j++) x[j] = uniform && j == (n_inputs)-1 ? last : inputs[j][i];         \
-      const real result = name##_##suffix(x, k, &state, age);                                                    \
-      if (has_state) states[i] = state;                                                                       \
-      output[i] = rounds ? gpuflow_round_##suffix(result, low, high) : result;                                 \
-    }                                                                                                         \
-  }                                                                                                           \
-  GPUFLOW_INLINE void name##_round_##suffix(const GpuflowStrip *strip, bool uniform) {                         \
-    if (!strip->rounds)                                                                                       \
-      name##_sweep_##suffix(strip, uniform, false, 0);                                                         \
-    else if (strip->low < 0)                                                                                  \
-      name##_sweep_##suffix(strip, uniform, true, (real)strip->low);                                           \
-    else                                                                                                      \
-      name##_sweep_##suffix(strip, uniform, true, 0);                                                          \
-  }                                                                                                           \
-  GPUFLOW_VECTORISED static void name##_loop_##suffix(const GpuflowStrip *strip) {                             \
-    if (strip->last_is_uniform)                                                                               \
-      name##_round_##suffix(strip, true);                                                                      \
-    else                                                                                                      \
-      name##_round_##suffix(strip, false);                                                                     \
+#define GPUFLOW_DEFINE_LOOP(name, real, suffix, n_inputs, n_constants, has_state)                         \
+  GPUFLOW_INLINE void name##_sweep_##suffix(const GpuflowStrip *strip, bool uniform, bool rounds,         \
+                                            real low) {                                                   \
+    const real *inputs[n_inputs];                                                                         \
+    real k[GPUFLOW_MAX_CONSTANTS] = {0}, *output = (real *)strip->output, *states = (real *)strip->state; \
+    for (int j = 0; j < (n_inputs); j++) inputs[j] = (const real *)strip->inputs[j];                      \
+    for (int j = 0; j < (n_constants); j++) k[j] = strip->constants[j].suffix;                            \
+    const real last = inputs[(n_inputs) - 1][0], age = (real)strip->age, high = (real)strip->high;        \
+    const int count = strip->count;                                                                       \
+    GPUFLOW_INDEPENDENT_LANES for (int i = 0; i < count; i++) {                                           \
+      real x[n_inputs], state = (has_state) ? states[i] : 0;                                              \
+      for (int j = 0; j < (n_inputs); j++) x[j] = uniform && j == (n_inputs) - 1 ? last : inputs[j][i];   \
+      const real result = name##_##suffix(x, k, &state, age);                                             \
+      if (has_state) states[i] = state;                                                                   \
+      output[i] = rounds ? gpuflow_round_##suffix(result, low, high) : result;                            \
+    }                                                                                                     \
+  }                                                                                                       \
+  GPUFLOW_INLINE void name##_round_##suffix(const GpuflowStrip *strip, bool uniform) {                    \
+    if (!strip->rounds)                                                                                   \
+      name##_sweep_##suffix(strip, uniform, false, 0);                                                    \
+    else if (strip->low < 0)                                                                              \
+      name##_sweep_##suffix(strip, uniform, true, (real)strip->low);                                      \
+    else                                                                                                  \
+      name##_sweep_##suffix(strip, uniform, true, 0);                                                     \
+  }                                                                                                       \
+  GPUFLOW_VECTORISED static void name##_loop_##suffix(const GpuflowStrip *strip) {                        \
+    if (strip->last_is_uniform)                                                                           \
+      name##_round_##suffix(strip, true);                                                                 \
+    else                                                                                                  \
+      name##_round_##suffix(strip, false);                                                                \
   }
 
 /* Defines `name_formula` from the GPUFLOW_FORMULA(name) that reads `n_inputs` of x and `n_constants` of k. */
-#define GPUFLOW_DEFINE_FORMULA(name, n_inputs, n_constants, has_state)      \
-  GPUFLOW_DEFINE_LOOP(name, float, f32, n_inputs, n_constants, has_state)  \
-  GPUFLOW_DEFINE_LOOP(name, double, f64, n_inputs, n_constants, has_state) \
-  static const GpuflowFormula name##_formula = {               \
-      #name, gpuflow_arithmetic_source, n_inputs, n_constants, has_state, {name##_loop_f32, name##_loop_f64}};
+#define GPUFLOW_DEFINE_FORMULA(name, n_inputs, n_constants, has_state)                \
+  GPUFLOW_DEFINE_LOOP(name, float, f32, n_inputs, n_constants, has_state)             \
+  GPUFLOW_DEFINE_LOOP(name, double, f64, n_inputs, n_constants, has_state)            \
+  static const GpuflowFormula name##_formula = {#name,     gpuflow_arithmetic_source, \
+                                                n_inputs,  n_constants,               \
+                                                has_state, {name##_loop_f32, name##_loop_f64}};

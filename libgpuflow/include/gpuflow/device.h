@@ -1,5 +1,6 @@
-/* CUDA devices. gpuflow works in each one's primary context, as the CUDA runtime, PyTorch and CuPy do, so pointers
- * pass freely between them. No call changes the caller's current context. Every call is thread-safe. */
+/* CUDA devices. gpuflow works in each one's primary context, as the CUDA runtime, PyTorch and CuPy do, so
+ * pointers pass freely between them. No call changes the caller's current context. Every call is thread-safe.
+ */
 #pragma once
 
 #include <gpuflow/error.h>

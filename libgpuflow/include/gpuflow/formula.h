@@ -9,7 +9,8 @@ G_BEGIN_DECLS
 
 enum { GPUFLOW_MAX_INPUTS = 4, GPUFLOW_MAX_CONSTANTS = 4 };
 
-/* What the CPU back end hands a formula's loop. Every void pointer is to floats or to doubles, as the loop is. */
+/* What the CPU back end hands a formula's loop. Every void pointer is to floats or to doubles, as the loop
+ * is. */
 typedef struct {
   int count;
   const void *inputs[GPUFLOW_MAX_INPUTS];

@@ -1,4 +1,5 @@
-/* Layouts: what the bytes of an array mean. Plain values, to copy and compare; zero them before filling them. */
+/* Layouts: what the bytes of an array mean. Plain values, to copy and compare; zero them before filling them.
+ */
 #pragma once
 
 #include <gpuflow/error.h>

@@ -8,9 +8,10 @@ G_BEGIN_DECLS
 
 typedef struct GpuflowMemory GpuflowMemory;
 
-/* `place` is GPUFLOW_PLACE_DEVICE or GPUFLOW_PLACE_PINNED; zero bytes is an error. The caller owns the memory,
- * whose bytes are not cleared. */
-GPUFLOW_API GpuflowMemory *gpuflow_memory_new(GpuflowDevice *device, GpuflowPlace place, gsize size, GError **error);
+/* `place` is GPUFLOW_PLACE_DEVICE or GPUFLOW_PLACE_PINNED; zero bytes is an error. The caller owns the
+ * memory, whose bytes are not cleared. */
+GPUFLOW_API GpuflowMemory *gpuflow_memory_new(GpuflowDevice *device, GpuflowPlace place, gsize size,
+                                              GError **error);
 GPUFLOW_API GpuflowMemory *gpuflow_memory_ref(GpuflowMemory *memory);
 GPUFLOW_API void gpuflow_memory_unref(GpuflowMemory *memory);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GpuflowMemory, gpuflow_memory_unref)

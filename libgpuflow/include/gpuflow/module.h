@@ -13,9 +13,10 @@ typedef struct {
   const char *text;
 } GpuflowSource;
 
-/* Compiles the first of `sources`, which may include the others, for a compute capability such as 90. It needs NVRTC
- * but no GPU. Results are cached on disk; `ran_compiler`, which may be NULL, says whether this one was not. The
- * caller owns the cubin, which is PTX if the GPU is newer than NVRTC. A failure's message holds the log. */
+/* Compiles the first of `sources`, which may include the others, for a compute capability such as 90. It
+ * needs NVRTC but no GPU. Results are cached on disk; `ran_compiler`, which may be NULL, says whether this
+ * one was not. The caller owns the cubin, which is PTX if the GPU is newer than NVRTC. A failure's message
+ * holds the log. */
 GPUFLOW_API GBytes *gpuflow_compile(const GpuflowSource *sources, guint n_sources, guint capability,
                                     gboolean *ran_compiler, GError **error);
 

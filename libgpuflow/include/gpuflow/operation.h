@@ -1,4 +1,5 @@
-/* Operations. Each is a constant descriptor, from which come its element, its reference page and its tests. */
+/* Operations. Each is a constant descriptor, from which come its element, its reference page and its tests.
+ */
 #pragma once
 
 #include <gpuflow/formula.h>
@@ -70,20 +71,21 @@ GPUFLOW_API const GpuflowLayout *gpuflow_builder_layout(GpuflowBuilder *builder)
 /* The value of a number or a choice, by its index in the descriptor. */
 GPUFLOW_API double gpuflow_builder_number(GpuflowBuilder *builder, guint parameter);
 
-/* Gives one number for each channel from a list parameter, or NULL if the list is empty. Fails, with FALSE, on
- * any other length. */
+/* Gives one number for each channel from a list parameter, or NULL if the list is empty. Fails, with FALSE,
+ * on any other length. */
 GPUFLOW_API gboolean gpuflow_builder_numbers(GpuflowBuilder *builder, guint parameter, const double **numbers,
                                              GError **error);
 
 GPUFLOW_API GpuflowValue gpuflow_builder_input(GpuflowBuilder *builder, guint component);
 
-/* A constant of the size of `component`: each channel's entry of `by_channel`, or `number` if that is NULL. */
+/* A constant of the size of `component`: each channel's entry of `by_channel`, or `number` if that is NULL.
+ */
 GPUFLOW_API GpuflowValue gpuflow_builder_constant(GpuflowBuilder *builder, guint component, double number,
                                                   const double *by_channel);
 
-/* The value at the place before: to the left in an image, and in a signal the channel's previous sample, across
- * buffers too. Where there is none, the value itself. `value` is full-size, and comes from no state and no other
- * gpuflow_builder_before(). */
+/* The value at the place before: to the left in an image, and in a signal the channel's previous sample,
+ * across buffers too. Where there is none, the value itself. `value` is full-size, and comes from no state
+ * and no other gpuflow_builder_before(). */
 GPUFLOW_API GpuflowValue gpuflow_builder_before(GpuflowBuilder *builder, GpuflowValue value);
 
 /* 1 at the places that have none before them, else 0. */
@@ -91,12 +93,14 @@ GPUFLOW_API GpuflowValue gpuflow_builder_is_first(GpuflowBuilder *builder);
 
 GPUFLOW_API GpuflowValue gpuflow_builder_apply(GpuflowBuilder *builder, const GpuflowCall *call);
 
-/* Sets a component of the result, to values that its type can hold. With GPUFLOW_RESULT_SAME, a component that
- * is not set is the input's. */
+/* Sets a component of the result, to values that its type can hold. With GPUFLOW_RESULT_SAME, a component
+ * that is not set is the input's. */
 GPUFLOW_API void gpuflow_builder_output(GpuflowBuilder *builder, guint component, GpuflowValue value);
 
-/* Sets the result of a GPUFLOW_RESULT_MASK operation to the union of `masks`, each 0 or gpuflow_builder_true(). */
-GPUFLOW_API void gpuflow_builder_output_mask(GpuflowBuilder *builder, const GpuflowValue *masks, guint n_masks);
+/* Sets the result of a GPUFLOW_RESULT_MASK operation to the union of `masks`, each 0 or
+ * gpuflow_builder_true(). */
+GPUFLOW_API void gpuflow_builder_output_mask(GpuflowBuilder *builder, const GpuflowValue *masks,
+                                             guint n_masks);
 
 /* What a mask holds where it is true: 255 for an image, 1 for a signal. */
 GPUFLOW_API double gpuflow_builder_true(GpuflowBuilder *builder);

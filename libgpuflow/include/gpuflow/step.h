@@ -1,5 +1,5 @@
-/* Steps. A step is one use of an operation, with its own parameters and state. Parameters may be set and read from
- * any thread; one thread at a time makes the other calls. */
+/* Steps. A step is one use of an operation, with its own parameters and state. Parameters may be set and read
+ * from any thread; one thread at a time makes the other calls. */
 #pragma once
 
 #include <gpuflow/array.h>
@@ -14,8 +14,8 @@ GPUFLOW_API GpuflowStep *gpuflow_step_new(const GpuflowOperation *operation);
 GPUFLOW_API void gpuflow_step_free(GpuflowStep *step);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GpuflowStep, gpuflow_step_free)
 
-/* Sets a parameter, by its name, from the next array on: one number for a number or a choice's index, and any count
- * for a list. The numbers are copied. */
+/* Sets a parameter, by its name, from the next array on: one number for a number or a choice's index, and any
+ * count for a list. The numbers are copied. */
 GPUFLOW_API gboolean gpuflow_step_set(GpuflowStep *step, const char *name, const double *numbers, guint count,
                                       GError **error);
 
@@ -23,11 +23,11 @@ GPUFLOW_API gboolean gpuflow_step_set(GpuflowStep *step, const char *name, const
 GPUFLOW_API GArray *gpuflow_step_get(GpuflowStep *step, const char *name);
 
 /* Checks that the step, as it is set, can take arrays of `input`, and gives the layout of its results. */
-GPUFLOW_API gboolean gpuflow_step_prepare(GpuflowStep *step, const GpuflowLayout *input, GpuflowLayout *output,
-                                          GError **error);
+GPUFLOW_API gboolean gpuflow_step_prepare(GpuflowStep *step, const GpuflowLayout *input,
+                                          GpuflowLayout *output, GError **error);
 
-/* Records the step, and returns the promise of its result. Takes the caller's reference to `input`, even when it
- * fails. A result that nobody else holds when the next step is recorded is never written to memory. */
+/* Records the step, and returns the promise of its result. Takes the caller's reference to `input`, even when
+ * it fails. A result that nobody else holds when the next step is recorded is never written to memory. */
 GPUFLOW_API GpuflowArray *gpuflow_step_record(GpuflowStep *step, GpuflowArray *input, GError **error);
 
 /* Forgets the state, from the next array on. A new layout or device does so too. */

@@ -2,8 +2,8 @@
 #pragma once
 
 /* Defines `name`, a string that holds the text of the file at `path`, which is found on the include path. */
-#define GPUFLOW_EMBED(name, path)                                                                      \
-  __asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection");              \
+#define GPUFLOW_EMBED(name, path)                                                         \
+  __asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection"); \
   extern const char name[] __attribute__((visibility("hidden")))
 
 /* Compiles a function for each generation of vector instructions; the best is picked when the program loads.
