@@ -52,8 +52,7 @@ static void test_live_before_gather(void) {
   g_autoptr(Frame) mask = frame_copy(frame);
   for (guint i = 0; i < 3; i++) frame->planes[0].samples[i] = 1;
   for (guint i = 0; i < 300; i++) {
-    g_object_set(rig_element(rig, "step"), "factor", (double)(i / 2),
-                 NULL); // NOLINT(bugprone-integer-division)
+    g_object_set(rig_element(rig, "step"), "factor", (double)(i >> 1), NULL);
     rig_push(rig, frame);
   }
   for (guint i = 0; i < 300; i++) {

@@ -5,7 +5,7 @@
 
 /* For a list of functions given as X(name). A name is expanded first, since cuda.h maps many to a versioned
  * one. */
-#define GPUFLOW_FUNCTION_FIELD(name) __typeof__(name) *name; // NOLINT(bugprone-macro-parentheses)
+#define GPUFLOW_FUNCTION_FIELD(name) __typeof__(name) *name;
 #define GPUFLOW_FUNCTION_NAME(name) G_STRINGIFY(name),
 
 /* Fills `functions`, a struct of GPUFLOW_FUNCTION_FIELDs, from `names`, which ends with NULL. The library

@@ -35,5 +35,5 @@ struct GpuflowBackend {
 /* Back ends last as long as the process. */
 GpuflowBackend *gpuflow_cpu_backend_get(void);
 
-/* `device` is "cuda:N" or a PCI bus id. */
-GpuflowBackend *gpuflow_cuda_backend_get(const char *device, GError **error);
+/* `name` is "cuda:N" or a PCI bus id. */
+GpuflowBackend *gpuflow_cuda_backend_get(const char *name, GError **error);
