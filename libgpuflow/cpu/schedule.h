@@ -19,7 +19,7 @@ typedef struct {
 } GpuflowSchedule;
 
 void gpuflow_schedule_init(GpuflowSchedule *schedule, const GpuflowPass *pass);
-void gpuflow_schedule_clear(gpointer schedule);
+void gpuflow_schedule_clear(gpointer data);
 
 /* How many strips a task has. */
 guint64 gpuflow_task_count_strips(const GpuflowTask *task);
