@@ -55,7 +55,9 @@ static void check_format(gpointer format, gpointer data) {
 
 static void test_case(gconstpointer steps) {
   Run run = {steps, .failures = g_string_new(NULL)};
-  GThreadPool *pool = g_thread_pool_new(check_format, &run, (gint)MAX(g_get_num_processors(), 4), TRUE, NULL);
+  /* compute-sanitizer fails internally when threads load modules and free memory at once. */
+  guint n_threads = g_getenv("GPUFLOW_EXACT_MEMORY") && on_gpu() ? 1 : MAX(g_get_num_processors(), 4);
+  GThreadPool *pool = g_thread_pool_new(check_format, &run, (gint)n_threads, TRUE, NULL);
   for (guint i = 0; i < all_formats()->len; i++)
     g_thread_pool_push(pool, &g_array_index(all_formats(), Format, i), NULL);
   g_thread_pool_free(pool, FALSE, TRUE);
