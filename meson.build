@@ -17,7 +17,6 @@ arithmetic_args = ['-ffp-contract=off', '-fno-trapping-math', '-fno-math-errno']
 
 # The driver and NVRTC are opened at run time, so the build needs only the toolkit's headers.
 nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))
-config = configuration_data()
 has_cuda = false
 cuda_headers = []
 if nvcc.found()
@@ -27,16 +26,17 @@ if nvcc.found()
   is_recent = cc.compiles('#include <cuda.h>\n#include <nvrtc.h>\n_Static_assert(CUDA_VERSION >= 12000, "");',
                           dependencies: cuda_headers, name: 'CUDA 12.0 or later, with NVRTC')
   has_cuda = get_option('cuda').require(is_recent, error_message: 'needs CUDA 12.0 or later, with NVRTC').allowed()
-  config.set_quoted('GPUFLOW_CUDA_LIBDIR', cuda_root / 'lib64')
 endif
-config.set_quoted('GPUFLOW_VERSION', meson.project_version())
-config.set10('GPUFLOW_HAVE_CUDA', has_cuda)
-configure_file(output: 'config.h', configuration: config)
-root = include_directories('.')
 
+root = include_directories('.')
+include_folder = 'gpuflow-0'
+pkgconfig = import('pkgconfig')
+
+subdir('kernels')
 subdir('libgpuflow')
 subdir('plugins')
 subdir('tools')
+subdir('examples')
 subdir('tests')
 
 summary('GPU back end', has_cuda, bool_yn: true)

@@ -10,9 +10,15 @@
 /* One plane of an array. */
 typedef struct {
   uint8_t *data;
-  int64_t pitch;     /* from one row to the next */
-  int64_t row_bytes; /* the part of a row that holds samples */
-  int64_t size;      /* to the plane's end; a store zeroes the padding up to here */
+  int64_t pitch; /* from one row to the next */
+  union {
+    int64_t row_bytes; /* the part of a row that holds samples */
+    int64_t step;      /* or, for gpuflow_port_find(), from one pixel or frame to the next */
+  };
+  union {
+    int64_t size; /* to the plane's end, for a store to zero the padding up to; 0 to leave that alone */
+    int64_t channel_step; /* or from one channel to the next */
+  };
 } GpuflowPort;
 
 /* What an instruction remembers between buffers: a sample for each place, or a signal's last frame. */
@@ -36,19 +42,37 @@ typedef struct {
   int32_t previous;   /* the signal's previous buffer, if it is in this launch; else -1 */
   uint32_t continues; /* whether the signal has samples before this buffer */
   uint32_t distance;  /* columns from a sample to the one before it */
-  /* Where a grid holds several channels, see gpuflow_task_channel(). */
-  uint32_t across, down, band;
+  uint32_t across;    /* the period of the channels along a row */
+  uint32_t band;      /* the rows of each, if they are stacked; else 0 */
+  uint32_t is_mosaic;
 } GpuflowTask;
 
 /* The index of a place's entry in a list of constants. `column` may be as low as -across. */
 GPUFLOW_INLINE uint32_t gpuflow_task_channel(const GpuflowTask *task, int64_t column, uint32_t row) {
   return (uint32_t)((uint64_t)(column + task->across) % task->across) +
-         task->across * (row / task->band % task->down);
+         (task->band ? row / task->band : task->is_mosaic * 2 * (row % 2));
+}
+
+/* The pixel or frame, and the row within its channel, of a place in the grid. */
+GPUFLOW_INLINE int64_t gpuflow_task_x(const GpuflowTask *task, int64_t column) {
+  return task->distance == 1 ? column : column / task->distance;
+}
+
+GPUFLOW_INLINE uint32_t gpuflow_task_y(const GpuflowTask *task, uint32_t row) {
+  return task->band ? row % task->band : row;
+}
+
+/* The sample that belongs to a place in the grid, in an operand that is arranged another way. */
+GPUFLOW_INLINE const uint8_t *gpuflow_port_find(const GpuflowPort *port, const GpuflowTask *task,
+                                                int64_t column, uint32_t row) {
+  const int64_t x = gpuflow_task_x(task, column),
+                channel = task->band ? row / task->band : column - x * task->distance;
+  return port->data + gpuflow_task_y(task, row) * port->pitch + x * port->step + channel * port->channel_step;
 }
 
 /* Zeroes what follows the samples of one row: its padding, and after the last row the rest of the plane. */
 GPUFLOW_INLINE void gpuflow_port_pad(const GpuflowPort *port, uint32_t row, bool is_last) {
-  int64_t end = is_last ? port->size : (row + 1) * port->pitch;
+  int64_t end = is_last || !port->size ? port->size : (row + 1) * port->pitch;
 #ifdef __CUDACC__
 #pragma unroll 1
 #endif

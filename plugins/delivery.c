@@ -51,7 +51,8 @@ struct GstGpuflowDelivery {
 };
 
 static void start_afresh(GstGpuflowDelivery *delivery) {
-  delivery->is_interrupted = delivery->has_task = delivery->has_failed = delivery->pusher_sleeps = FALSE;
+  delivery->is_pushing = delivery->is_interrupted = delivery->has_task = delivery->has_failed =
+      delivery->pusher_sleeps = FALSE;
   delivery->flow = GST_FLOW_OK;
   delivery->push_us = (double)MAX_QUEUE_US / GST_GPUFLOW_MIN_IN_FLIGHT;
 }
@@ -100,7 +101,8 @@ static GstFlowReturn deliver(GstGpuflowDelivery *delivery, GstBuffer *buffer, Gp
 
 /* With the lock held, which it lets go meanwhile. */
 static void push_first(GstGpuflowDelivery *delivery) {
-  Item item = *(Item *)gst_queue_array_peek_head_struct(delivery->items);
+  Item *first = gst_queue_array_peek_head_struct(delivery->items), item = *first;
+  *first = (Item){0};
   GstFlowReturn flow = delivery->flow;
   gint64 done_at = 0;
   delivery->is_pushing = TRUE;
@@ -116,6 +118,7 @@ static void push_first(GstGpuflowDelivery *delivery) {
   gint64 push_us = done_at ? g_get_monotonic_time() - done_at : 0;
 
   gpuflow_lock(&delivery->lock);
+  if (!delivery->is_pushing) return; /* downstream has stopped this element, from this very thread */
   gst_queue_array_pop_head_struct(delivery->items);
   delivery->is_pushing = FALSE;
   delivery->size -= item.size;
@@ -259,6 +262,13 @@ gboolean gst_gpuflow_delivery_drain(GstGpuflowDelivery *delivery) {
   return wait_for_length(delivery, 0);
 }
 
+void gst_gpuflow_delivery_relink(GstGpuflowDelivery *delivery) {
+  g_autoptr(GMutexLocker) locker = gpuflow_lock(&delivery->lock);
+  if (wait_for_length(delivery, 0) &&
+      (delivery->flow == GST_FLOW_FLUSHING || delivery->flow == GST_FLOW_NOT_LINKED))
+    delivery->flow = GST_FLOW_OK;
+}
+
 void gst_gpuflow_delivery_interrupt(GstGpuflowDelivery *delivery) {
   g_autoptr(GMutexLocker) locker = gpuflow_lock(&delivery->lock);
   delivery->is_interrupted = TRUE;
@@ -275,6 +285,7 @@ static void keep_if_sticky(GstGpuflowDelivery *delivery, GstEvent *event) {
 
 static void drop_all(GstGpuflowDelivery *delivery) {
   for (Item *item; (item = gst_queue_array_pop_head_struct(delivery->items));) {
+    if (!item->object) continue;
     /* The job holds upstream's buffer, which its pool will want back. */
     if (item->job) gpuflow_job_wait(item->job, NULL);
     g_clear_pointer(&item->job, gpuflow_job_unref);
@@ -300,7 +311,7 @@ static void end_stream(GstGpuflowDelivery *delivery, GstEventType type) {
       wait_for_length(delivery, 0) && (is_eos || delivery->flow == GST_FLOW_EOS) ? settle(delivery) : 0;
   g_mutex_unlock(&delivery->lock);
   /* No buffer is left to carry the news upstream, whose task would have reported it. */
-  if (is_eos && (flow == GST_FLOW_NOT_LINKED || flow < GST_FLOW_EOS) && !delivery->has_failed)
+  if (is_eos && flow < GST_FLOW_EOS && !delivery->has_failed)
     GST_ELEMENT_FLOW_ERROR(GST_PAD_PARENT(delivery->pad), flow);
 }
 

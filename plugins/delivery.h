@@ -20,6 +20,9 @@ gboolean gst_gpuflow_delivery_push_event(GstGpuflowDelivery *delivery, GstEvent 
 /* Waits until everything has been pushed. Returns FALSE if it was interrupted. */
 gboolean gst_gpuflow_delivery_drain(GstGpuflowDelivery *delivery);
 
+/* Drains, and forgets that a peer which has since been replaced was stopped or gone. */
+void gst_gpuflow_delivery_relink(GstGpuflowDelivery *delivery);
+
 /* Releases every wait, and refuses buffers until it is reset. Any thread may call it. */
 void gst_gpuflow_delivery_interrupt(GstGpuflowDelivery *delivery);
 

@@ -1,153 +1,9 @@
 #include "element.h"
 
-#include <gst/video/video.h>
-
-#include "import.h"
-#include "memory.h"
+#include "operand.h"
 #include "segment.h"
 
 G_DEFINE_ABSTRACT_TYPE(GstGpuflowElement, gst_gpuflow_element, GST_TYPE_ELEMENT)
-
-#define CHAIN_QUERY "gpuflow-chain"
-
-void gst_gpuflow_element_set_chain(GstGpuflowElement *self, GpuflowChain *chain) {
-  GST_OBJECT_LOCK(self);
-  g_autoptr(GpuflowChain) old = self->chain;
-  self->chain = chain;
-  GST_OBJECT_UNLOCK(self);
-}
-
-/* ---- Buffers ---- */
-
-static gboolean is_from_bounded_pool(GstGpuflowElement *self, const GstBuffer *buffer) {
-  if (!buffer->pool) return FALSE;
-  g_autoptr(GstBufferPool) known = g_weak_ref_get(&self->pool);
-  if (known != buffer->pool) {
-    g_autoptr(GstStructure) config = gst_buffer_pool_get_config(buffer->pool);
-    guint most = 0;
-    gst_buffer_pool_config_get_params(config, NULL, NULL, NULL, &most);
-    self->pool_is_bounded = most > 0;
-    g_weak_ref_set(&self->pool, buffer->pool);
-  }
-  return self->pool_is_bounded;
-}
-
-/* The chain of the nearest gpuflow element upstream, or else a new one on the default device. */
-static GpuflowChain *find_chain(GstGpuflowElement *self, GError **error) {
-  g_autoptr(GstQuery) query = gst_query_new_custom(GST_QUERY_CUSTOM, gst_structure_new_empty(CHAIN_QUERY));
-  GpuflowChain *chain = NULL;
-  if (gst_pad_peer_query(self->sink, query))
-    gst_structure_get(gst_query_get_structure(query), "chain", G_TYPE_POINTER, &chain, NULL);
-  return chain ? chain : gpuflow_chain_new(NULL, error);
-}
-
-static gboolean answer_chain_query(GstGpuflowElement *self, GstQuery *query) {
-  const GstStructure *structure = gst_query_get_structure(query);
-  if (GST_QUERY_TYPE(query) != GST_QUERY_CUSTOM || !structure ||
-      !gst_structure_has_name(structure, CHAIN_QUERY))
-    return FALSE;
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(GST_OBJECT_GET_LOCK(self));
-  if (self->chain)
-    gst_structure_set(gst_query_writable_structure(query), "chain", G_TYPE_POINTER,
-                      gpuflow_chain_ref(self->chain), NULL);
-  return self->chain != NULL;
-}
-
-/* Gives the buffer's samples, and makes `*buffer` one that is ready for the result. */
-static GpuflowArray *take_array(GstGpuflowElement *self, GstBuffer **buffer, GError **error) {
-  GpuflowLayout layout;
-  if (!gst_gpuflow_buffer_get_layout(*buffer, &self->info, &layout, error)) return NULL;
-  gboolean starts_chain = gst_gpuflow_element_class(self)->starts_chain, is_stolen = FALSE;
-  GpuflowArray *array = NULL;
-  if (gst_gpuflow_buffer_is_packed(*buffer, &layout)) {
-    if (starts_chain && !gst_gpuflow_buffer_settle(*buffer, &layout, error)) return NULL;
-    is_stolen = !starts_chain && !gst_buffer_get_video_meta(*buffer) &&
-                (array = gst_gpuflow_buffer_steal_array(*buffer, &layout));
-    if (!array) array = gst_gpuflow_buffer_get_array(*buffer, &layout);
-  }
-  if (is_stolen) return array;
-  if (array && starts_chain) {
-    array = gpuflow_array_to_chain(array, self->chain, error);
-  } else if (!array) {
-    /* Something upstream has written to the buffer, or has made its own. */
-    if (!self->chain) gst_gpuflow_element_set_chain(self, find_chain(self, error));
-    if (!self->chain) return NULL;
-    array =
-        gst_gpuflow_buffer_wrap(*buffer, &layout, self->chain, is_from_bounded_pool(self, *buffer), error);
-  }
-  GstBuffer *shell = gst_gpuflow_buffer_new_like(*buffer, &layout);
-  gst_buffer_unref(*buffer);
-  *buffer = shell;
-  return array;
-}
-
-static GstFlowReturn push(GstGpuflowElement *self, GstBuffer *buffer, GpuflowJob *job) {
-  return self->ends_segment ? gst_gpuflow_delivery_push(self->delivery, buffer, job)
-                            : gst_pad_push(self->src, buffer);
-}
-
-static GstFlowReturn fail(GstGpuflowElement *self, GstBuffer *buffer, const GError *error) {
-  gst_clear_buffer(&buffer);
-  /* What came before is still good, and an application stops at the error. */
-  if (!gst_gpuflow_segment_drain(self)) return GST_FLOW_FLUSHING;
-  gst_gpuflow_post_error(GST_ELEMENT(self), error);
-  return GST_FLOW_ERROR;
-}
-
-/* Takes the reference to `array`. */
-static GpuflowArray *record(GstGpuflowElement *self, GstBuffer *buffer, GpuflowArray *array, GError **error) {
-  GpuflowChain *chain = gpuflow_array_get_chain(array);
-  if (chain != self->chain) gst_gpuflow_element_set_chain(self, gpuflow_chain_ref(chain));
-  if (gst_gpuflow_element_class(self)->process)
-    array = gst_gpuflow_element_class(self)->process(self, buffer, array, error);
-  return array && self->ends_segment ? gpuflow_array_to_keep(array, error) : array;
-}
-
-/* Records the steps from `self` to `last`, and pushes from that. Takes the buffer and the array. */
-static GstFlowReturn run(GstGpuflowElement *self, GstGpuflowElement *last, GstBuffer *buffer,
-                         GpuflowArray *array) {
-  const GpuflowJob *earlier_job = gpuflow_array_get_job(array);
-  g_autoptr(GError) error = NULL;
-  while ((array = record(self, buffer, array, &error)) && self != last) self = self->next;
-  if (!array) return fail(self, buffer, error);
-  gst_gpuflow_buffer_set_array(buffer, array, gst_gpuflow_element_class(self)->gives_host_memory);
-  gst_gpuflow_buffer_describe(buffer, &self->info, gpuflow_array_get_layout(array));
-  if (self->ends_segment && GST_BUFFER_DURATION_IS_VALID(buffer) &&
-      GST_BUFFER_DURATION(buffer) != self->duration)
-    self->duration = GST_BUFFER_DURATION(buffer);
-
-  GpuflowJob *job = gpuflow_array_get_job(array);
-  if (!job || job == earlier_job || self->ends_segment) return push(self, buffer, job);
-  /* The buffer may be dropped or kept on its way, and a step with state must see it all the same. */
-  g_autoptr(GpuflowJob) held = gpuflow_job_ref(job);
-  GstFlowReturn flow = push(self, buffer, job);
-  if (gpuflow_job_is_submitted(job) || gpuflow_job_wait(job, &error) || flow != GST_FLOW_OK) return flow;
-  return fail(self, NULL, error);
-}
-
-static GstFlowReturn chain(GstPad *pad, GstObject *parent, GstBuffer *buffer) {
-  GstGpuflowElement *self = (GstGpuflowElement *)parent;
-  if (!self->is_negotiated) {
-    gst_buffer_unref(buffer);
-    return GST_FLOW_NOT_NEGOTIATED;
-  }
-  gst_gpuflow_segment_update(self);
-  g_autoptr(GError) error = NULL;
-  if (gst_gpuflow_element_class(self)->receive && !gst_gpuflow_element_class(self)->receive(self, &error))
-    return fail(self, buffer, error);
-  if (gst_buffer_get_size(buffer) == 0) return push(self, buffer, NULL);
-  GpuflowArray *array = take_array(self, &buffer, &error);
-  if (!array) return fail(self, buffer, error);
-
-  /* With steps recorded already, an element upstream has tried this and found something in the way. */
-  GpuflowJob *job = gpuflow_array_get_job(array);
-  GstGpuflowElement *last = !job || gpuflow_job_is_submitted(job) ? gst_gpuflow_segment_enter(self) : self;
-  GstFlowReturn flow = run(self, last, buffer, array);
-  gst_gpuflow_segment_leave(self, last);
-  return flow;
-}
-
-/* ---- Caps ---- */
 
 /* What `caps` on `pad` allow on the other one. */
 static GstCaps *opposite_caps(GstGpuflowElement *self, GstPad *pad, GstCaps *caps) {
@@ -179,33 +35,63 @@ static gboolean set_caps(GstGpuflowElement *self, GstEvent *event) {
   GstCaps *caps;
   gst_event_parse_caps(event, &caps);
   g_autoptr(GError) error = NULL;
-  self->is_negotiated = gst_gpuflow_info_from_caps(&self->info, caps, &error) &&
-                        (!klass->prepare || klass->prepare(self, &self->info.layout, &error));
-  if (!self->is_negotiated) {
-    fail(self, NULL, error);
+  if (!gst_gpuflow_inlet_set_caps(&self->inlet, caps, &error) ||
+      (klass->prepare && !klass->prepare(self, &self->inlet.info.layout, &error))) {
+    gst_gpuflow_inlet_refuse(&self->inlet, caps);
+    gst_gpuflow_element_fail(self, NULL, error);
     return FALSE;
   }
-  self->duration = self->info.duration;
+  self->duration = self->inlet.info.duration;
   g_autoptr(GstCaps) result = gst_caps_fixate(opposite_caps(self, self->sink, caps));
   return gst_gpuflow_delivery_push_event(self->delivery, gst_event_new_caps(result));
 }
 
-/* ---- Events, queries and states ---- */
-
-static gboolean sink_event(GstPad *pad, GstObject *parent, GstEvent *event) {
+static GstFlowReturn chain(GstPad *pad, GstObject *parent, GstBuffer *buffer) {
   GstGpuflowElement *self = (GstGpuflowElement *)parent;
+  return gst_gpuflow_operand_is_engaged(self->operand)
+             ? gst_gpuflow_operand_push(self->operand, GST_MINI_OBJECT(buffer))
+             : gst_gpuflow_element_process(self, buffer);
+}
+
+gboolean gst_gpuflow_element_handle_event(GstGpuflowElement *self, GstEvent *event) {
   switch (GST_EVENT_TYPE(event)) {
   case GST_EVENT_CAPS: {
     g_autoptr(GstEvent) taken = event;
     return set_caps(self, taken);
   }
-  case GST_EVENT_SEGMENT: gst_event_copy_segment(event, &self->segment); break;
+  case GST_EVENT_SEGMENT: gst_event_copy_segment(event, &self->inlet.segment); break;
   case GST_EVENT_FLUSH_STOP:
     if (gst_gpuflow_element_class(self)->restart) gst_gpuflow_element_class(self)->restart(self);
     break;
   default: break;
   }
   return gst_gpuflow_delivery_push_event(self->delivery, event);
+}
+
+static gboolean sink_event(GstPad *pad, GstObject *parent, GstEvent *event) {
+  GstGpuflowElement *self = (GstGpuflowElement *)parent;
+  GstEventType type = GST_EVENT_TYPE(event);
+  if (self->operand && type == GST_EVENT_FLUSH_START) gst_gpuflow_operand_interrupt(self->operand);
+  if (self->operand && type == GST_EVENT_FLUSH_STOP) {
+    GstEvent *caps = gst_gpuflow_operand_reset(self->operand);
+    gboolean result = gst_gpuflow_element_handle_event(self, event);
+    if (caps) gst_gpuflow_element_handle_event(self, caps);
+    return result;
+  }
+  if (GST_EVENT_IS_SERIALIZED(event) && gst_gpuflow_operand_is_engaged(self->operand))
+    return gst_gpuflow_operand_push(self->operand, GST_MINI_OBJECT(event)) != GST_FLOW_FLUSHING;
+  return gst_gpuflow_element_handle_event(self, event);
+}
+
+static gboolean src_event(GstPad *pad, GstObject *parent, GstEvent *event) {
+  GstGpuflowElement *self = (GstGpuflowElement *)parent;
+  GstSeekFlags flags = 0;
+  if (GST_EVENT_TYPE(event) == GST_EVENT_SEEK && self->operand)
+    gst_event_parse_seek(event, NULL, NULL, &flags, NULL, NULL, NULL, NULL);
+  if (flags & GST_SEEK_FLAG_FLUSH) gst_gpuflow_operand_mark_seek(self->operand, FALSE);
+  gboolean result = gst_pad_event_default(pad, parent, event);
+  if (flags & GST_SEEK_FLAG_FLUSH) gst_gpuflow_operand_mark_seek(self->operand, TRUE);
+  return result;
 }
 
 static gboolean sink_query(GstPad *pad, GstObject *parent, GstQuery *query) {
@@ -215,14 +101,16 @@ static gboolean sink_query(GstPad *pad, GstObject *parent, GstQuery *query) {
   if (GST_QUERY_TYPE(query) == GST_QUERY_ALLOCATION)
     return !gst_gpuflow_element_class(self)->propose_allocation ||
            gst_gpuflow_element_class(self)->propose_allocation(self, query);
-  if (GST_QUERY_IS_SERIALIZED(query) && !gst_gpuflow_delivery_drain(self->delivery)) return FALSE;
+  if (GST_QUERY_IS_SERIALIZED(query) && !(self->operand ? gst_gpuflow_operand_drain(self->operand)
+                                                        : gst_gpuflow_delivery_drain(self->delivery)))
+    return FALSE;
   return gst_pad_query_default(pad, parent, query);
 }
 
 static gboolean src_query(GstPad *pad, GstObject *parent, GstQuery *query) {
   GstGpuflowElement *self = (GstGpuflowElement *)parent;
   if (GST_QUERY_TYPE(query) == GST_QUERY_CAPS) return query_caps(self, pad, query);
-  if (answer_chain_query(self, query)) return TRUE;
+  if (gst_gpuflow_element_answer_chain_query(self, query)) return TRUE;
   if (!gst_pad_query_default(pad, parent, query)) return FALSE;
   GstClockTime duration = self->duration, least, most;
   gboolean is_live;
@@ -237,6 +125,7 @@ static gboolean src_query(GstPad *pad, GstObject *parent, GstQuery *query) {
 
 static gboolean activate_src(GstPad *pad, GstObject *parent, GstPadMode mode, gboolean is_active) {
   GstGpuflowElement *self = (GstGpuflowElement *)parent;
+  if (self->operand && !is_active) gst_gpuflow_operand_interrupt(self->operand);
   if (is_active)
     gst_gpuflow_delivery_reset(self->delivery);
   else
@@ -251,13 +140,22 @@ static GstStateChangeReturn change_state(GstElement *element, GstStateChange cha
       GST_ELEMENT_CLASS(gst_gpuflow_element_parent_class)->change_state(element, change);
   if (change == GST_STATE_CHANGE_PAUSED_TO_READY) {
     gst_gpuflow_delivery_reset(self->delivery);
-    gst_segment_init(&self->segment, GST_FORMAT_UNDEFINED);
-    self->is_negotiated = FALSE;
+    gst_gpuflow_inlet_reset(&self->inlet);
+    g_autoptr(GstEvent) unused = self->operand ? gst_gpuflow_operand_reset(self->operand) : NULL;
     gst_clear_object(&self->next);
     if (gst_gpuflow_element_class(self)->restart) gst_gpuflow_element_class(self)->restart(self);
     if (!gst_gpuflow_element_class(self)->starts_chain) gst_gpuflow_element_set_chain(self, NULL);
   }
   return result;
+}
+
+static GstPad *request_pad(GstElement *element, GstPadTemplate *template, const char *name,
+                           const GstCaps *caps) {
+  return gst_gpuflow_operand_request(((GstGpuflowElement *)element)->operand, template);
+}
+
+static void release_pad(GstElement *element, GstPad *pad) {
+  gst_gpuflow_operand_release(((GstGpuflowElement *)element)->operand);
 }
 
 static void constructed(GObject *object) {
@@ -267,10 +165,12 @@ static void constructed(GObject *object) {
   self->sink = gst_pad_new_from_template(gst_element_class_get_pad_template(klass, "sink"), "sink");
   self->src = gst_pad_new_from_template(gst_element_class_get_pad_template(klass, "src"), "src");
   self->delivery = gst_gpuflow_delivery_new(self->src);
+  if (gst_gpuflow_element_class(self)->takes_operand) self->operand = gst_gpuflow_operand_new(self);
   GST_OBJECT_FLAG_SET(self->sink, GST_PAD_FLAG_ACCEPT_TEMPLATE | GST_PAD_FLAG_ACCEPT_INTERSECT);
   gst_pad_set_chain_function(self->sink, chain);
   gst_pad_set_event_function(self->sink, sink_event);
   gst_pad_set_query_function(self->sink, sink_query);
+  gst_pad_set_event_function(self->src, src_event);
   gst_pad_set_query_function(self->src, src_query);
   gst_pad_set_activatemode_function(self->src, activate_src);
   gst_element_add_pad(GST_ELEMENT(self), self->sink);
@@ -280,7 +180,8 @@ static void constructed(GObject *object) {
 static void finalize(GObject *object) {
   GstGpuflowElement *self = (GstGpuflowElement *)object;
   g_clear_pointer(&self->chain, gpuflow_chain_unref);
-  g_weak_ref_clear(&self->pool);
+  g_clear_pointer(&self->operand, gst_gpuflow_operand_free);
+  gst_gpuflow_inlet_reset(&self->inlet);
   gst_gpuflow_delivery_free(self->delivery);
   G_OBJECT_CLASS(gst_gpuflow_element_parent_class)->finalize(object);
 }
@@ -289,22 +190,29 @@ static void gst_gpuflow_element_class_init(GstGpuflowElementClass *klass) {
   G_OBJECT_CLASS(klass)->constructed = constructed;
   G_OBJECT_CLASS(klass)->finalize = finalize;
   klass->parent.change_state = change_state;
+  klass->parent.request_new_pad = request_pad;
+  klass->parent.release_pad = release_pad;
 }
 
 static void gst_gpuflow_element_init(GstGpuflowElement *self) { self->duration = GST_CLOCK_TIME_NONE; }
 
+/* Takes the caps. */
+static void add_template(GstGpuflowElementClass *klass, const char *name, GstPadDirection direction,
+                         GstPadPresence presence, GstCaps *caps) {
+  GST_MINI_OBJECT_FLAG_SET(caps, GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);
+  gst_element_class_add_pad_template(&klass->parent, gst_pad_template_new(name, direction, presence, caps));
+  gst_caps_unref(caps);
+}
+
 void gst_gpuflow_element_class_describe(GstGpuflowElementClass *klass, const char *name,
                                         const char *description) {
-  g_autoptr(GstCaps) input = gst_gpuflow_caps_new(klass->starts_chain, TRUE);
-  g_autoptr(GstCaps) output = klass->result == GPUFLOW_RESULT_MASK
-                                  ? gst_gpuflow_caps_new_masks()
-                                  : gst_gpuflow_caps_new(klass->gives_host_memory, !klass->gives_host_memory);
-  GST_MINI_OBJECT_FLAG_SET(input, GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);
-  GST_MINI_OBJECT_FLAG_SET(output, GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);
-  gst_element_class_add_pad_template(&klass->parent,
-                                     gst_pad_template_new("sink", GST_PAD_SINK, GST_PAD_ALWAYS, input));
-  gst_element_class_add_pad_template(&klass->parent,
-                                     gst_pad_template_new("src", GST_PAD_SRC, GST_PAD_ALWAYS, output));
+  add_template(klass, "sink", GST_PAD_SINK, GST_PAD_ALWAYS, gst_gpuflow_caps_new(klass->starts_chain, TRUE));
+  add_template(klass, "src", GST_PAD_SRC, GST_PAD_ALWAYS,
+               klass->result == GPUFLOW_RESULT_MASK
+                   ? gst_gpuflow_caps_new_masks()
+                   : gst_gpuflow_caps_new(klass->gives_host_memory, !klass->gives_host_memory));
+  if (klass->takes_operand)
+    add_template(klass, "operand", GST_PAD_SINK, GST_PAD_REQUEST, gst_gpuflow_caps_new(FALSE, TRUE));
   gst_element_class_set_metadata(&klass->parent, name, "Filter/Video/Audio/Hardware", description,
                                  GST_GPUFLOW_AUTHOR);
 }

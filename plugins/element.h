@@ -2,22 +2,22 @@
  * segments. */
 #pragma once
 
-#include "caps.h"
 #include "delivery.h"
+#include "inlet.h"
+
+typedef struct GstGpuflowOperand GstGpuflowOperand;
 
 typedef struct GstGpuflowElement {
   GstElement parent;
   GstPad *sink, *src;
   GstGpuflowDelivery *delivery;
+  GstGpuflowOperand *operand; /* NULL unless the class takes one */
 
   /* The stream's thread's own, but `chain` is set under the object lock, for others to read under it. */
   GpuflowChain *chain; /* of the last array */
-  GstGpuflowInfo info;
-  gboolean is_negotiated, ends_segment;
+  GstGpuflowInlet inlet;
+  gboolean ends_segment;
   struct GstGpuflowElement *next; /* a reference, or NULL: see segment.h */
-  GstSegment segment;
-  GWeakRef pool; /* the last that a buffer came from */
-  gboolean pool_is_bounded;
 
   _Atomic GstClockTime duration; /* of the last buffer */
 } GstGpuflowElement;
@@ -26,7 +26,7 @@ typedef struct {
   GstElementClass parent;
   GpuflowResult result;
   gboolean starts_chain; /* arrays move to `chain`, which the subclass sets */
-  gboolean gives_host_memory;
+  gboolean gives_host_memory, takes_operand;
 
   /* Each may be NULL. */
   gboolean (*prepare)(GstGpuflowElement *self, const GpuflowLayout *layout,
@@ -50,3 +50,18 @@ void gst_gpuflow_element_class_describe(GstGpuflowElementClass *klass, const cha
 
 /* Takes the reference to `chain`. */
 void gst_gpuflow_element_set_chain(GstGpuflowElement *self, GpuflowChain *chain);
+
+/* The chain of the nearest gpuflow element upstream, which the caller owns; or NULL. */
+GpuflowChain *gst_gpuflow_element_find_chain(GstGpuflowElement *self);
+
+/* Records the element's step on a buffer, which it takes, and sends that on. */
+GstFlowReturn gst_gpuflow_element_process(GstGpuflowElement *self, GstBuffer *buffer);
+
+/* Acts on an event from upstream, which it takes, and sends that on. */
+gboolean gst_gpuflow_element_handle_event(GstGpuflowElement *self, GstEvent *event);
+
+/* Drops the buffer, if there is one, and posts the error, if there is one, after all that came before has
+ * left. */
+GstFlowReturn gst_gpuflow_element_fail(GstGpuflowElement *self, GstBuffer *buffer, const GError *error);
+
+gboolean gst_gpuflow_element_answer_chain_query(GstGpuflowElement *self, GstQuery *query);

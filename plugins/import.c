@@ -98,7 +98,8 @@ static gboolean follow_audio_meta(const GstAudioMeta *meta, const GpuflowPlane *
 
 static gboolean refuse_short(GstBuffer *buffer, gsize needed, GError **error) {
   g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID,
-              "A buffer of %" G_GSIZE_FORMAT " bytes is too short: its format needs %" G_GSIZE_FORMAT,
+              "A buffer of %" G_GSIZE_FORMAT " bytes is too short: its format needs %" G_GSIZE_FORMAT
+              ". From a file, rawvideoparse or filesrc's blocksize gives whole frames",
               gst_buffer_get_size(buffer), needed);
   return FALSE;
 }
@@ -116,9 +117,9 @@ static GpuflowArray *copy_channels(GstBuffer *buffer, const GstAudioMeta *meta, 
     return NULL;
   }
   GpuflowView view = gpuflow_view_packed(layout, gpuflow_block_get_place(block), data);
-  return gpuflow_array_wrap(
-      chain, layout, &view,
-      &(GpuflowLoan){(GDestroyNotify)gpuflow_block_unref, g_steal_pointer(&block), FALSE});
+  return gpuflow_array_wrap(chain, layout, &view,
+                            &(GpuflowLoan){(GDestroyNotify)gpuflow_block_unref, g_steal_pointer(&block)},
+                            error);
 }
 
 /* Maps only the memories that each plane lies in, so that planes in memories of their own are not merged. */
@@ -164,10 +165,14 @@ GpuflowArray *gst_gpuflow_buffer_wrap(GstBuffer *buffer, const GpuflowLayout *la
   Mapping *mapping = g_malloc(sizeof(Mapping) + geometry.n_planes * sizeof(GstMapInfo));
   *mapping = (Mapping){gst_buffer_ref(buffer), 0};
   GpuflowView view = {0};
-  if (map_planes(mapping, extents, geometry.n_planes, &view, error))
-    return gpuflow_array_wrap(chain, layout, &view, &(GpuflowLoan){unmap, mapping, is_scarce});
-  unmap(mapping);
-  return NULL;
+  GpuflowLoan loan = {unmap, mapping, is_scarce};
+  if (!map_planes(mapping, extents, geometry.n_planes, &view, error)) {
+    unmap(mapping);
+    return NULL;
+  }
+  for (guint i = 0; i < geometry.n_planes; i++)
+    loan.ends_early |= view.data[i] + geometry.planes[i].size > mapping->maps[i].data + mapping->maps[i].size;
+  return gpuflow_array_wrap(chain, layout, &view, &loan, error);
 }
 
 gboolean gst_gpuflow_buffer_is_packed(GstBuffer *buffer, const GpuflowLayout *layout) {

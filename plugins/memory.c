@@ -231,7 +231,7 @@ gboolean gst_gpuflow_buffer_settle(GstBuffer *buffer, const GpuflowLayout *layou
   GpuflowLoan loan = {.release = (GDestroyNotify)gpuflow_block_unref,
                       .owner = gpuflow_block_ref(memory->block)};
   g_autoptr(GpuflowArray) array =
-      gpuflow_array_to_device(gpuflow_array_wrap(chain, layout, &view, &loan), error);
+      gpuflow_array_to_device(gpuflow_array_wrap(chain, layout, &view, &loan, error), error);
   if (!array || !gpuflow_array_wait(array, &view, error)) return FALSE;
   if (view.place != GPUFLOW_PLACE_DEVICE) return TRUE;
   clear_memory(memory);

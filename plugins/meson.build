@@ -5,19 +5,41 @@ gstreamer = [
   dependency('gstreamer-audio-1.0'),
 ]
 
-plugin = shared_module('gstgpuflow',
+plugin_folder = get_option('libdir') / 'gstreamer-1.0'
+plugin_headers = include_directories('include')
+
+# It is a library too, which the plugins of other people's operations link to.
+plugin = shared_library('gstgpuflow',
   files(
     'caps.c',
     'delivery.c',
     'download.c',
     'element.c',
     'import.c',
+    'inlet.c',
     'memory.c',
+    'operand.c',
     'operation.c',
+    'pairing.c',
     'plugin.c',
+    'record.c',
     'segment.c',
     'upload.c',
   ),
+  include_directories: plugin_headers,
   gnu_symbol_visibility: 'hidden',
   dependencies: [gpuflow, gstreamer],
+  install: true,
+  install_dir: plugin_folder,
+)
+install_headers('include/gpuflow/gst.h', subdir: include_folder / 'gpuflow')
+
+pkgconfig.generate(plugin,
+  name: 'gpuflow-gst',
+  description: 'Makes gpuflow operations into GStreamer elements',
+  requires: [libgpuflow, gstreamer[0]],
+  libraries: '-Wl,-rpath,${plugindir}',
+  variables: {'plugindir': '${libdir}/gstreamer-1.0'},
+  uninstalled_variables: {'plugindir': meson.current_build_dir()},
+  install_dir: get_option('libdir') / 'pkgconfig',
 )

@@ -1,5 +1,5 @@
 /* The element of any operation. Its class, properties and all, comes from the descriptor. */
-#include "element.h"
+#include "operand.h"
 
 typedef struct {
   GstGpuflowElement parent;
@@ -15,22 +15,44 @@ static GObjectClass *parent_class;
 
 static gboolean prepare(GstGpuflowElement *self, const GpuflowLayout *layout, GError **error) {
   GpuflowLayout output;
-  return gpuflow_step_prepare(((Element *)self)->step, layout, &output, error);
+  return gst_gpuflow_operand_has_pad(self->operand) ||
+         gpuflow_step_prepare(((Element *)self)->step, layout, &output, error);
 }
 
 static GpuflowArray *process(GstGpuflowElement *self, GstBuffer *buffer, GpuflowArray *array,
                              GError **error) {
   if (g_atomic_pointer_get(&GST_OBJECT_CAST(self)->control_bindings) &&
-      self->segment.format == GST_FORMAT_TIME) {
-    GstClockTime time = gst_segment_to_stream_time(&self->segment, GST_FORMAT_TIME, GST_BUFFER_PTS(buffer));
+      self->inlet.segment.format == GST_FORMAT_TIME) {
+    GstClockTime time =
+        gst_segment_to_stream_time(&self->inlet.segment, GST_FORMAT_TIME, GST_BUFFER_PTS(buffer));
     if (GST_CLOCK_TIME_IS_VALID(time)) gst_object_sync_values(GST_OBJECT_CAST(self), time);
   }
-  return gpuflow_step_record(((Element *)self)->step, array, error);
+  g_autoptr(GpuflowArray) operand = NULL;
+  if (!self->operand || gst_gpuflow_operand_get(self->operand, self->chain, &operand, error))
+    return gpuflow_step_record(((Element *)self)->step, array, operand, error);
+  gpuflow_array_unref(array);
+  return NULL;
 }
 
 static void restart(GstGpuflowElement *self) { gpuflow_step_restart(((Element *)self)->step); }
 
+static GstStateChangeReturn change_state(GstElement *element, GstStateChange change) {
+  GstGpuflowElement *self = (GstGpuflowElement *)element;
+  g_autoptr(GError) error = NULL;
+  g_autoptr(GpuflowChain) chain =
+      change == GST_STATE_CHANGE_READY_TO_PAUSED ? gst_gpuflow_element_find_chain(self) : NULL;
+  if (change != GST_STATE_CHANGE_READY_TO_PAUSED ||
+      gpuflow_step_check(((Element *)self)->step, chain, gst_gpuflow_operand_has_pad(self->operand), &error))
+    return GST_ELEMENT_CLASS(parent_class)->change_state(element, change);
+  gst_gpuflow_post_error(element, error);
+  return GST_STATE_CHANGE_FAILURE;
+}
+
 static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
+  if (G_VALUE_HOLDS_STRING(value)) {
+    gpuflow_step_set_text(((Element *)object)->step, spec->name, g_value_get_string(value), NULL);
+    return;
+  }
   guint count = GST_VALUE_HOLDS_ARRAY(value) ? gst_value_array_get_size(value) : 1;
   g_autofree double *numbers = g_new(double, count);
   for (guint i = 0; i < count; i++) {
@@ -44,6 +66,8 @@ static void set_property(GObject *object, guint id, const GValue *value, GParamS
 
 static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec) {
   g_autoptr(GArray) numbers = gpuflow_step_get(((Element *)object)->step, spec->name);
+  if (G_VALUE_HOLDS_STRING(value))
+    g_value_take_string(value, gpuflow_step_get_text(((Element *)object)->step, spec->name));
   if (G_VALUE_HOLDS_ENUM(value)) g_value_set_enum(value, (gint)g_array_index(numbers, double, 0));
   if (G_VALUE_HOLDS_DOUBLE(value)) g_value_set_double(value, g_array_index(numbers, double, 0));
   for (guint i = 0; GST_VALUE_HOLDS_ARRAY(value) && i < numbers->len; i++) {
@@ -64,6 +88,8 @@ static GType register_choices(const GpuflowOperation *operation, const GpuflowPa
 static GParamSpec *new_spec(const GpuflowOperation *operation, const GpuflowParameter *parameter) {
   const char *name = parameter->name, *text = parameter->description;
   GParamFlags flags = G_PARAM_READWRITE | GST_PARAM_MUTABLE_PLAYING;
+  if (parameter->kind == GPUFLOW_PARAMETER_TEXT || parameter->kind == GPUFLOW_PARAMETER_FILE)
+    return g_param_spec_string(name, name, text, parameter->initial_text, flags);
   if (parameter->kind == GPUFLOW_PARAMETER_CHOICE)
     return g_param_spec_enum(name, name, text, register_choices(operation, parameter),
                              (gint)parameter->initial, flags | GST_PARAM_CONTROLLABLE);
@@ -86,7 +112,9 @@ static void init_class(gpointer g_class, gpointer data) {
   object->set_property = set_property;
   object->get_property = get_property;
   object->finalize = finalize;
+  klass->parent.change_state = change_state;
   klass->result = operation->result;
+  klass->takes_operand = operation->takes_operand;
   klass->prepare = prepare;
   klass->process = process;
   klass->restart = restart;
@@ -103,6 +131,7 @@ static void init_instance(GTypeInstance *instance, gpointer g_class) {
 }
 
 gboolean gst_gpuflow_operation_register(GstPlugin *plugin, const GpuflowOperation *operation) {
+  gst_gpuflow_init_debug();
   GTypeInfo info = {.class_size = sizeof(ElementClass),
                     .class_init = init_class,
                     .class_data = operation,
@@ -112,6 +141,10 @@ gboolean gst_gpuflow_operation_register(GstPlugin *plugin, const GpuflowOperatio
   g_autofree char *type_name =
       g_strdup_printf("GstGpu%c%s", g_ascii_toupper(operation->name[0]), operation->name + 1);
   g_autofree char *name = g_strdup_printf("gpu%s", operation->name);
+  if (g_type_from_name(type_name)) {
+    GST_ERROR("there is an element %s already", name);
+    return FALSE;
+  }
   GType type = g_type_register_static(gst_gpuflow_element_get_type(), type_name, &info, 0);
   return type && gst_element_register(plugin, name, GST_RANK_NONE, type);
 }

@@ -1,7 +1,5 @@
 #include "plugin.h"
 
-#include "config.h"
-
 GST_DEBUG_CATEGORY(gst_gpuflow_debug);
 
 void gst_gpuflow_post_error(GstElement *element, const GError *error) {
@@ -18,8 +16,12 @@ void gst_gpuflow_post_error(GstElement *element, const GError *error) {
                            GST_FUNCTION, __LINE__);
 }
 
-static gboolean plugin_init(GstPlugin *plugin) {
+void gst_gpuflow_init_debug(void) {
   GST_DEBUG_CATEGORY_INIT(gst_gpuflow_debug, "gpuflow", 0, "gpuflow's elements");
+}
+
+static gboolean plugin_init(GstPlugin *plugin) {
+  gst_gpuflow_init_debug();
   gboolean ok = gst_element_register(plugin, "gpuupload", GST_RANK_NONE, gst_gpuflow_upload_get_type()) &&
                 gst_element_register(plugin, "gpudownload", GST_RANK_NONE, gst_gpuflow_download_get_type());
   for (const GpuflowOperation *const *operation = gpuflow_operations(); ok && *operation; operation++)

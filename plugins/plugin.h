@@ -1,7 +1,7 @@
 #pragma once
 
 #include <gpuflow/gpuflow.h>
-#include <gst/gst.h>
+#include <gpuflow/gst.h>
 
 GST_DEBUG_CATEGORY_EXTERN(gst_gpuflow_debug);
 #define GST_CAT_DEFAULT gst_gpuflow_debug
@@ -12,8 +12,7 @@ GST_DEBUG_CATEGORY_EXTERN(gst_gpuflow_debug);
 GType gst_gpuflow_upload_get_type(void);
 GType gst_gpuflow_download_get_type(void);
 
-/* Makes the element gpuNAME. */
-gboolean gst_gpuflow_operation_register(GstPlugin *plugin, const GpuflowOperation *operation);
+void gst_gpuflow_init_debug(void);
 
 /* Posts one of libgpuflow's errors on the bus, under the nearest GStreamer code. */
 void gst_gpuflow_post_error(GstElement *element, const GError *error);

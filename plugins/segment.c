@@ -1,5 +1,7 @@
 #include "segment.h"
 
+#include "operand.h"
+
 /* The pad that a buffer leaves by on the same thread and untouched, having come in by `pad`; or NULL. */
 static GstPad *pass_through(GstPad *pad) {
   if (GST_IS_PROXY_PAD(pad)) return (GstPad *)gst_proxy_pad_get_internal(GST_PROXY_PAD(pad));
@@ -37,13 +39,13 @@ __attribute__((no_sanitize("thread"))) static gboolean is_clear(const GstPad *sr
   const guint closed = GST_PAD_FLAG_FLUSHING | GST_PAD_FLAG_EOS;
   const GstPad *sink = next->sink;
   return src->peer == sink && !((src->object.flags | sink->object.flags) & closed) &&
-         !GST_PAD_HAS_PENDING_EVENTS(src) && !src->num_probes && !sink->num_probes && next->is_negotiated &&
-         !is_marked(next->src);
+         !GST_PAD_HAS_PENDING_EVENTS(src) && !src->num_probes && !sink->num_probes &&
+         next->inlet.is_negotiated && !gst_gpuflow_operand_is_engaged(next->operand) && !is_marked(next->src);
 }
 
 void gst_gpuflow_segment_update(GstGpuflowElement *self) {
   if (!is_marked(self->src) || !gst_pad_check_reconfigure(self->src)) return;
-  gst_gpuflow_delivery_drain(self->delivery);
+  gst_gpuflow_delivery_relink(self->delivery);
   gst_clear_object(&self->next);
   self->next = find_next(self->src);
   self->ends_segment = !self->next;
@@ -69,12 +71,12 @@ GstGpuflowElement *gst_gpuflow_segment_enter(GstGpuflowElement *self) {
     clear = is_clear(src, last);
     if (clear && last->ends_segment) return last;
   }
-  gst_gpuflow_segment_leave(self, last);
+  gst_gpuflow_segment_leave(self, last, NULL);
   return self;
 }
 
-void gst_gpuflow_segment_leave(GstGpuflowElement *self, GstGpuflowElement *last) {
+void gst_gpuflow_segment_leave(GstGpuflowElement *self, GstGpuflowElement *last, GstGpuflowElement *kept) {
   if (self == last) return;
-  gst_gpuflow_segment_leave(self->next, last);
-  GST_PAD_STREAM_UNLOCK(self->next->sink);
+  gst_gpuflow_segment_leave(self->next, last, kept);
+  if (self->next != kept) GST_PAD_STREAM_UNLOCK(self->next->sink);
 }

@@ -15,8 +15,10 @@ void gst_gpuflow_segment_update(GstGpuflowElement *self);
 gboolean gst_gpuflow_segment_drain(GstGpuflowElement *self);
 
 /* A push from pad to pad costs more than recording a step. If nobody could tell, because the rest of the
- * segment has no probe, tracer or event pending, this takes its stream locks, and the caller records its
- * steps for it by following `next`. Returns the last element that the caller may record for, which may be
+ * segment has no probe, tracer, operand or pending event, this takes its stream locks, and the caller records
+ * its steps for it by following `next`. Returns the last element that the caller may record for, which may be
  * `self`. */
 GstGpuflowElement *gst_gpuflow_segment_enter(GstGpuflowElement *self);
-void gst_gpuflow_segment_leave(GstGpuflowElement *self, GstGpuflowElement *last);
+
+/* Lets go of those locks, but for that of `kept`. */
+void gst_gpuflow_segment_leave(GstGpuflowElement *self, GstGpuflowElement *last, GstGpuflowElement *kept);

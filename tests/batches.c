@@ -10,9 +10,7 @@ typedef struct {
 } Stream;
 
 static void add_step(Stream *stream, const char *name, const char *parameter, double value) {
-  const GpuflowOperation *const *operation = gpuflow_operations();
-  while (!g_str_equal((*operation)->name, name)) operation++;
-  stream->steps[stream->n_steps] = gpuflow_step_new(*operation);
+  stream->steps[stream->n_steps] = gpuflow_step_new(gpuflow_operation_find(name));
   g_assert_true(gpuflow_step_set(stream->steps[stream->n_steps++], parameter, &value, 1, NULL));
 }
 
@@ -24,8 +22,9 @@ static void clear_stream(Stream *stream) {
 static GpuflowArray *submit(Stream *stream, const GpuflowLayout *layout, gpointer data,
                             const GpuflowLoan *loan) {
   GpuflowView view = gpuflow_view_packed(layout, GPUFLOW_PLACE_HOST, data);
-  GpuflowArray *array = gpuflow_array_wrap(stream->chain, layout, &view, loan);
-  for (guint i = 0; i < stream->n_steps; i++) array = gpuflow_step_record(stream->steps[i], array, NULL);
+  GpuflowArray *array = gpuflow_array_wrap(stream->chain, layout, &view, loan, NULL);
+  for (guint i = 0; i < stream->n_steps; i++)
+    array = gpuflow_step_record(stream->steps[i], array, NULL, NULL);
   array = gpuflow_array_to_host(array, NULL);
   gpuflow_job_defer(gpuflow_array_get_job(array));
   return array;

@@ -152,6 +152,49 @@ static GstPadProbeReturn toggle_middle(GstPad *pad, GstPadProbeInfo *info, gpoin
   return GST_PAD_PROBE_REMOVE;
 }
 
+static GstPadProbeReturn stop_middle(GstPad *pad, GstPadProbeInfo *info, gpointer rig) {
+  if (GST_BUFFER_PTS(info->data) != 100 * GST_MSECOND ||
+      g_thread_self() != g_object_get_data(G_OBJECT(pad), "thread"))
+    return GST_PAD_PROBE_OK;
+  toggle_middle(rig_pad(rig, "first", "src"), info, rig);
+  gst_element_set_state(rig_element(rig, "middle"), GST_STATE_NULL);
+  return GST_PAD_PROBE_REMOVE;
+}
+
+/* From the stream's own thread, while the buffer that went through it is being pushed. */
+static void test_stopping_a_step(void) {
+  g_autoptr(Rig) rig =
+      rig_new_steps("gpuadd value=1 name=first ! gpuadd value=2 name=middle ! gpuadd value=4 name=last");
+  g_object_set_data(G_OBJECT(rig_pad(rig, "download", "src")), "thread", g_thread_self());
+  add_probe(rig, "download", stop_middle, rig);
+  g_autoptr(Frame) zero = frame_new(&(Format){AUDIO, "S8", 1}, 1, 1), expected = frame_copy(zero);
+  for (guint i = 0; i < 103; i++) {
+    if (i == 100) g_usleep(500000); /* so that this one is pushed by this thread */
+    rig_push(rig, zero);
+    expected->planes[0].samples[0] = i <= 100 ? 7 : 5;
+    rig_expect(rig, "sink", expected);
+  }
+}
+
+/* What the old sink said as it stopped must not stop the source. */
+static void test_swapping_the_sink(void) {
+  g_autoptr(Clip) clip = clip_new(&nv12, 8, 8, 3, "gpuadd value=1");
+  g_autoptr(Rig) rig = rig_new("gpuupload ! gpuadd value=1 ! gpudownload name=download ! SINK name=old");
+  for (guint i = 0; i < 20; i++) rig_push_clip(rig, clip);
+  gst_element_set_state(rig_element(rig, "old"), GST_STATE_NULL);
+  rig_push_buffer(rig, frame_to_buffer(clip->inputs->pdata[0]));
+  g_autoptr(GstQuery) drain = gst_query_new_drain();
+  gst_pad_peer_query(rig->src, drain);
+
+  gst_bin_remove(GST_BIN(rig->pipeline), rig_element(rig, "old"));
+  GstElement *sink = gst_parse_launch("appsink name=new sync=false async=false", NULL);
+  gst_bin_add(GST_BIN(rig->pipeline), sink);
+  g_assert_true(gst_element_link(rig_element(rig, "download"), sink) &&
+                gst_element_sync_state_with_parent(sink));
+  rig_push_clip(rig, clip);
+  rig_expect_clip(rig, "new", clip);
+}
+
 static void test_relinking(void) {
   g_autoptr(Rig) rig = rig_new(
       "audiotestsrc wave=silence samplesperbuffer=1 ! audio/x-raw,format=S8,rate=1000,channels=1 ! gpuupload "
@@ -179,5 +222,7 @@ int main(int argc, char **argv) {
   g_test_add_func("/branches/state-sees-dropped-buffers", test_state_sees_dropped_buffers);
   g_test_add_func("/branches/segments", test_segments);
   g_test_add_func("/branches/relinking", test_relinking);
+  g_test_add_func("/branches/stopping-a-step", test_stopping_a_step);
+  g_test_add_func("/branches/swapping-the-sink", test_swapping_the_sink);
   return g_test_run();
 }

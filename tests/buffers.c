@@ -131,6 +131,19 @@ static void test_meta_too_small(void) {
   rig_expect_error(rig, "*64 bytes*120*");
 }
 
+/* It has default strides, but stops at its last sample, and so can't go on as it is. */
+static void test_no_padding_at_the_end(void) {
+  g_autoptr(Clip) clip = clip_new(&(Format){VIDEO, "GRAY8"}, 321, 2, 1, "gpuabs");
+  g_autoptr(Rig) rig = rig_new_steps("gpuabs");
+  GstBuffer *buffer = frame_to_buffer(clip->inputs->pdata[0]);
+  gst_buffer_memset(buffer, 645, 0xa5, 3);
+  gst_buffer_set_size(buffer, 645);
+  gst_buffer_add_video_meta(buffer, 0, GST_VIDEO_FORMAT_GRAY8, 321, 2);
+  rig_set_caps(rig, frame_caps(clip->inputs->pdata[0]));
+  rig_push_buffer(rig, buffer);
+  rig_expect_clip(rig, "sink", clip);
+}
+
 static void test_metadata(void) {
   gst_meta_register_custom("TestMeta", (const char *[]){NULL}, NULL, NULL, NULL);
   g_autoptr(GstCaps) clock = gst_caps_new_empty_simple("timestamp/x-test");
@@ -239,6 +252,7 @@ int main(int argc, char **argv) {
   g_test_add_func("/buffers/sizes", test_sizes);
   g_test_add_func("/buffers/mid-frame", test_mid_frame);
   g_test_add_func("/buffers/meta-too-small", test_meta_too_small);
+  g_test_add_func("/buffers/no-padding-at-the-end", test_no_padding_at_the_end);
   g_test_add_func("/buffers/metadata", test_metadata);
   g_test_add_func("/buffers/small-pool", test_small_pool);
   g_test_add_func("/buffers/offered-pools", test_offered_pools);

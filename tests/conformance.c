@@ -55,12 +55,7 @@ static void check_format(gpointer format, gpointer data) {
 
 static void test_case(gconstpointer steps) {
   Run run = {steps, .failures = g_string_new(NULL)};
-  /* compute-sanitizer fails internally when threads load modules and free memory at once. */
-  guint n_threads = g_getenv("GPUFLOW_EXACT_MEMORY") && on_gpu() ? 1 : MAX(g_get_num_processors(), 4);
-  GThreadPool *pool = g_thread_pool_new(check_format, &run, (gint)n_threads, TRUE, NULL);
-  for (guint i = 0; i < all_formats()->len; i++)
-    g_thread_pool_push(pool, &g_array_index(all_formats(), Format, i), NULL);
-  g_thread_pool_free(pool, FALSE, TRUE);
+  run_side_by_side(check_format, all_formats()->data, sizeof(Format), all_formats()->len, &run);
   g_autofree char *failures = g_string_free(g_string_truncate(run.failures, 2000), FALSE);
   g_assert_cmpstr(failures, ==, "");
 }
@@ -68,6 +63,8 @@ static void test_case(gconstpointer steps) {
 static void test_every_parameter_has_a_case(void) {
   g_autofree char *cases = g_strjoinv(" ! ", (char **)all_cases);
   for (const GpuflowOperation *const *operation = gpuflow_operations(); *operation; operation++) {
+    if (g_str_equal((*operation)->name, "kernel"))
+      continue; /* it does what its user writes: see user-kernels.c */
     g_autofree char *element = g_strdup_printf("gpu%s\\b", (*operation)->name);
     g_assert_true(g_regex_match_simple(element, cases, 0, 0));
     for (guint i = 0; i < (*operation)->n_parameters; i++) {

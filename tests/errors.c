@@ -1,4 +1,5 @@
 /* Bad input ends in an error on the bus that names its cause. */
+#include <gpuflow/gpuflow.h>
 #include <sys/resource.h>
 
 #include "support/process.h"
@@ -29,6 +30,11 @@ static void test_caps(void) {
     g_assert_cmpint(rig_push_buffer(rig, gst_buffer_new_wrapped(g_malloc0(256), 256)), <, GST_FLOW_EOS);
     rig_expect_error(rig, cases[i].message);
   }
+}
+
+static void test_no_caps(void) {
+  g_autoptr(Rig) rig = rig_new("fakesrc sizetype=fixed ! gpuupload ! gpudownload ! SINK");
+  rig_expect_error(rig, "*no caps*decodebin*");
 }
 
 static void test_at_the_limits(void) {
@@ -112,13 +118,38 @@ static void test_out_of_host_memory(void) {
   rig_expect_clip(next, "sink", clip);
 }
 
+#if GPUFLOW_HAVE_CUDA
+static void test_out_of_device_memory(void) {
+  if (skip_without_gpu()) return;
+  g_autoptr(Clip) clip = clip_new(&(Format){VIDEO, "RGB"}, 4, 4, 2, STATEFUL_STEPS);
+  g_autoptr(Rig) rig = rig_new_steps(STATEFUL_STEPS);
+  GpuflowDevice *device = gpuflow_device_get(0, NULL);
+  gsize available;
+  g_assert_true(gpuflow_device_get_free_memory(device, &available, NULL));
+  g_autoptr(GpuflowMemory) hog =
+      gpuflow_memory_new(device, GPUFLOW_PLACE_DEVICE, available - (1UL << 30), NULL);
+  g_assert_nonnull(hog);
+  rig_set_caps(rig, gst_caps_from_string("video/x-raw,format=GRAY8,width=16384,height=16384,framerate=1/1"));
+  g_assert_cmpint(rig_push_buffer(rig, gst_buffer_new_wrapped(g_malloc0(1 << 28), 1 << 28)), ==,
+                  GST_FLOW_ERROR);
+  rig_expect_error(rig, "*bytes of device memory*CUDA_ERROR_OUT_OF_MEMORY*");
+  g_autoptr(Rig) next = rig_new_steps(STATEFUL_STEPS);
+  rig_push_clip(next, clip);
+  rig_expect_clip(next, "sink", clip);
+}
+#endif
+
 int main(int argc, char **argv) {
   rig_init(&argc, &argv);
   g_test_add_func("/errors/caps", test_caps);
+  g_test_add_func("/errors/no-caps", test_no_caps);
   g_test_add_func("/errors/at-the-limits", test_at_the_limits);
   g_test_add_func("/errors/list-changes-to-wrong-length", test_list_changes_to_wrong_length);
   g_test_add_func("/errors/devices", test_devices);
   g_test_add_func("/errors/falling-back", test_falling_back);
   g_test_add_func("/errors/out-of-host-memory", test_out_of_host_memory);
+#if GPUFLOW_HAVE_CUDA
+  g_test_add_func("/errors/out-of-device-memory", test_out_of_device_memory);
+#endif
   return g_test_run();
 }

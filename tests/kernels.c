@@ -56,6 +56,17 @@ static void test_generated(void) {
     rig_push_clip(rig, clip);
     rig_expect_clip(rig, "sink", clip);
   }
+  g_autoptr(GString) long_one = g_string_new("sin(y)");
+  for (guint i = 0; i < 200; i++) g_string_append(long_one, "+x*3");
+  for (guint i = 0; i < 2; i++) {
+    g_autoptr(Rig) rig = rig_new(
+        "videotestsrc num-buffers=1 ! video/x-raw,format=NV12 ! gpuupload device=cpu ! gpuexpr name=two "
+        "expression=%s ! "
+        "gpudownload ! SINK name=sink  videotestsrc ! video/x-raw,format=GRAY16_LE ! gpuupload device=cpu ! "
+        "two.operand",
+        i ? long_one->str : "round(pow(x,y))%(x>>row&~y)");
+    g_autoptr(GstSample) sample = rig_pull(rig, "sink");
+  }
   g_unsetenv("GPUFLOW_DUMP_PLANS");
 
   gint count = 0;

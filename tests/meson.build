@@ -2,29 +2,34 @@ if get_option('tests').disabled()
   subdir_done()
 endif
 
-test_dependencies = [gpuflow, gstreamer, dependency('gstreamer-app-1.0'), dependency('gstreamer-controller-1.0')]
-test_args = ['-D_GNU_SOURCE', '-UG_DISABLE_ASSERT']
-support = static_library('support',
-  files('support/cases.c', 'support/frame.c', 'support/process.c', 'support/reference.c', 'support/rig.c'),
-  c_args: test_args,
-  dependencies: test_dependencies,
-  override_options: 'werror=false',
-)
+test_options = {
+  'c_args': ['-D_GNU_SOURCE', '-UG_DISABLE_ASSERT'],
+  'dependencies': [gpuflow, gstreamer, cuda_headers, dependency('gstreamer-app-1.0'),
+                   dependency('gstreamer-controller-1.0'), dependency('gmodule-no-export-2.0')],
+  'override_options': 'werror=false',
+}
+support_sources = files('support/cases.c', 'support/frame.c', 'support/process.c', 'support/reference.c', 'support/rig.c')
+tests = ['arrays', 'batches', 'branches', 'buffers', 'conformance', 'errors', 'expressions', 'flow', 'noise', 'operands',
+         'properties', 'user-kernels']
+needed = [plugin, examples]
 
-tests = ['batches', 'branches', 'buffers', 'conformance', 'errors', 'flow', 'noise', 'properties']
 if has_cuda
-  tests += ['kernels']
+  support_sources += files('support/gpu.c')
+  tests += ['commands', 'devices', 'kernels']
+  foreach form, flags : {'ptx': ['-ptx'], 'fatbin': ['-fatbin', '-arch=all']}
+    needed += custom_target(input: 'axpy.cu', output: 'axpy.' + form, command: [nvcc, flags, '@INPUT@', '-o', '@OUTPUT@'])
+  endforeach
+  executable('bench-launch', 'bench-launch.c', kwargs: test_options)
 endif
 
+support = static_library('support', support_sources, kwargs: test_options)
 foreach name : tests
-  test(name,
-    executable(name, name + '.c', c_args: test_args, link_with: support, dependencies: test_dependencies,
-               override_options: 'werror=false'),
-    depends: plugin,
-    protocol: 'tap',
-    timeout: 900,
-  )
+  test(name, executable(name, name + '.c', link_with: support, kwargs: test_options),
+       env: {'G_TEST_SRCDIR': meson.current_source_dir()}, depends: needed, protocol: 'tap', timeout: 900)
 endforeach
 
-test('scripts', find_program('scripts'), args: meson.project_build_root(), depends: [plugin, reference],
+test('scripts', find_program('scripts'), args: meson.project_build_root(), depends: [needed, reference, info],
      protocol: 'tap', timeout: 900)
+
+executable('fuzz-expression', 'fuzz-expression.c', link_args: '-fsanitize=fuzzer', build_by_default: false,
+           kwargs: test_options)

@@ -38,6 +38,7 @@ static void test_live_numbers(void) {
   const Format audio = {AUDIO, "U16LE", 2};
   check_live(&rgb, "gpumultiply", "factor", rising);
   check_live(&(Format){VIDEO, "I420"}, "gpumultiply overflow=wrap", "factor", rising);
+  check_live(&rgb, "gpuexpr expression=" EXPRESSION_OF_LETTERS " d=200", "a", rising);
   check_live(&audio, "gpuadd", "value", rising);
   check_live(&rgb, "gputhreshold", "low", rising);
   check_live(&rgb, "gpuchangedetect method=average threshold=9", "rate", share);
@@ -126,6 +127,22 @@ static void test_kernel_counts(void) {
   }
 }
 
+/* gpuposterize is built outside the tree's libraries, from examples/. */
+static void test_outside_operation(void) {
+  g_autoptr(Clip) clip = clip_new(&rgb, 33, 5, 3, "gpuadd value=5");
+  g_autoptr(Rig) rig = rig_new_steps("gpuadd value=5 ! gpuposterize step=10 ! gpumultiply factor=0.5");
+  rig_push_clip(rig, clip);
+  for (guint i = 0; i < 3; i++) {
+    Frame *expected = clip->outputs->pdata[i];
+    for (guint j = 0; j < 3 * 33 * 5; j++) {
+      double *sample = &expected->planes[j % 3].samples[j / 3];
+      *sample = (*sample - (int)*sample % 10) / 2;
+    }
+    rig_expect(rig, "sink", expected);
+  }
+  g_assert_cmpuint(rig_stat(rig, "kernels"), ==, rig_stat(rig, "launches"));
+}
+
 static void test_only_what_is_needed_moves(void) {
   if (skip_without_gpu()) return;
   static const struct {
@@ -174,5 +191,6 @@ int main(int argc, char **argv) {
   g_test_add_func("/properties/read-back", test_read_back);
   g_test_add_func("/properties/kernel-counts", test_kernel_counts);
   g_test_add_func("/properties/only-what-is-needed-moves", test_only_what_is_needed_moves);
+  g_test_add_func("/properties/outside-operation", test_outside_operation);
   return g_test_run();
 }

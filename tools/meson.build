@@ -5,3 +5,5 @@ run_target('reference',
   env: with_plugin,
   depends: plugin,
 )
+
+info = executable('gpuflow-info', 'gpuflow-info.c', dependencies: [gpuflow, dependency('json-glib-1.0')], install: true)

@@ -16,11 +16,22 @@ GPUFLOW_INLINE const Part &linked(Tile tile, int64_t link) {
 // link.
 template <class Task>
 GPUFLOW_INLINE const Task &fetch(const Task *tasks) {
-  __shared__ uint64_t copy[sizeof(Task) / 8];
-  for (uint32_t i = threadIdx.x; i < sizeof(Task) / 8; i += blockDim.x)
-    copy[i] = ((const uint64_t *)(tasks + blockIdx.y))[i];
-  __syncthreads();
-  return *(const Task *)copy;
+  if constexpr (sizeof(Task) > 8192) {
+    return tasks[blockIdx.y];
+  } else {
+    __shared__ uint64_t copy[sizeof(Task) / 8];
+    for (uint32_t i = threadIdx.x; i < sizeof(Task) / 8; i += blockDim.x)
+      copy[i] = ((const uint64_t *)(tasks + blockIdx.y))[i];
+    __syncthreads();
+    return *(const Task *)copy;
+  }
+}
+
+// A larger launch starts with this. A copy engine would do it too, but would leave the link idle before and
+// after.
+extern "C" __global__ void copy_table(uint64_t *to, const uint64_t *from, uint64_t count) {
+  for (uint64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x)
+    to[i] = from[i];
 }
 
 // Each row of the grid's blocks has one task, whose tiles its threads share out.
@@ -88,6 +99,28 @@ GPUFLOW_INLINE Lanes<T, N> is_first(const GpuflowTask &task, Tile tile) {
   const int count = task.continues ? 0 : (int)max(task.distance - tile.column, 0LL);
   Lanes<T, N> values;
   EACH_LANE(N) values[i] = i < count;
+  return values;
+}
+
+template <class T, int N>
+GPUFLOW_INLINE Lanes<T, N> columns_of(const GpuflowTask &task, Tile tile, int x_shift, int64_t position) {
+  Lanes<T, N> values;
+  EACH_LANE(N) values[i] = position + gpuflow_task_x(&task, tile.column + (i << x_shift));
+  return values;
+}
+
+// An operand's samples, one by one.
+template <class T, GpuflowType TYPE, int N>
+GPUFLOW_INLINE Lanes<T, N> pick(const GpuflowPort &port, const GpuflowTask &task, Tile tile, int x_shift) {
+  Lanes<T, N> values;
+  EACH_LANE(N) {
+    const int64_t column = min(max(tile.column + (i << x_shift), 0LL), task.columns - 1);
+    const uint8_t *at = gpuflow_port_find(&port, &task, column, tile.row);
+    uint64_t bits = 0;
+#pragma unroll
+    for (int j = 0; j < gpuflow_type_size(TYPE); j++) bits |= (uint64_t)__ldg(at + j) << 8 * j;
+    values[i] = sizeof(T) == 4 ? gpuflow_decode_f32(bits, TYPE) : gpuflow_decode_f64(bits, TYPE);
+  }
   return values;
 }
 

@@ -61,18 +61,21 @@ GpuflowLayout gpuflow_layout_mask(const GpuflowLayout *layout) {
 gboolean gpuflow_layout_check(const GpuflowLayout *layout, GError **error) {
   /* More than any memory holds, and few enough that no size in bytes overflows. */
   const guint64 max_samples = G_GUINT64_CONSTANT(1) << 48;
-  guint64 stacked = layout->format.weave == GPUFLOW_WEAVE_STACKED ? layout->channels : 1;
-  if (!layout->width || !layout->height || !layout->channels)
+  guint64 samples, stacked = layout->format.weave == GPUFLOW_WEAVE_STACKED ? layout->channels : 1;
+  if (layout->format.type > GPUFLOW_F64 || layout->format.n_components > GPUFLOW_MAX_COMPONENTS)
+    g_set_error_literal(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID,
+                        "The layout's format is not one of gpuflow's");
+  else if (!layout->width || !layout->height || !layout->channels || !layout->format.n_components)
     g_set_error_literal(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID, "The layout has no samples");
   else if (layout->channels > GPUFLOW_MAX_CHANNELS)
-    g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_LIMIT, "%u channels are past the limit of %d",
+    g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_LIMIT, "%u channels or planes are past the limit of %d",
                 layout->channels, GPUFLOW_MAX_CHANNELS);
   else if (layout->format.kind == GPUFLOW_IMAGE && MAX(layout->width, layout->height) > GPUFLOW_MAX_SIDE)
     g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_LIMIT,
                 "An image of %" G_GUINT64_FORMAT "x%u is past the limit of %d samples a side", layout->width,
                 layout->height, GPUFLOW_MAX_SIDE);
-  else if (layout->width > max_samples / layout->channels / layout->height ||
-           stacked * layout->height > G_MAXINT32)
+  else if (!g_uint64_checked_mul(&samples, layout->width, (guint64)layout->channels * layout->height) ||
+           samples > max_samples || stacked * layout->height > G_MAXINT32)
     g_set_error_literal(error, GPUFLOW_ERROR, GPUFLOW_ERROR_LIMIT,
                         "The array is past the limit of 2^48 samples in 2^31 rows");
   else
@@ -82,6 +85,28 @@ gboolean gpuflow_layout_check(const GpuflowLayout *layout, GError **error) {
 
 gboolean gpuflow_layout_equal(const GpuflowLayout *a, const GpuflowLayout *b) {
   return memcmp(a, b, sizeof *a) == 0;
+}
+
+char *gpuflow_layout_describe(const GpuflowLayout *layout) {
+  static const char *const types[] = {"uint8",  "int8",  "uint16",  "big-endian uint16",
+                                      "uint10", "int16", "float32", "int24",
+                                      "uint32", "int32", "float64"};
+  const GpuflowFormat *format = &layout->format;
+  const GpuflowComponent *second = &format->components[1];
+  GString *text = g_string_new(NULL);
+  if (format->kind == GPUFLOW_IMAGE)
+    g_string_printf(text, "an image of %" G_GUINT64_FORMAT "x%u", layout->width, layout->height);
+  else
+    g_string_printf(text, "a signal of %" G_GUINT64_FORMAT " frames", layout->width);
+  if (layout->rate) g_string_append_printf(text, " at %u Hz", layout->rate);
+  if (second->role == GPUFLOW_ROLE_CHROMA)
+    g_string_append_printf(text, " in YUV 4:%s", second->y_shift ? "2:0" : second->x_shift ? "2:2" : "4:4");
+  else if (format->weave == GPUFLOW_WEAVE_MOSAIC)
+    g_string_append(text, " in Bayer");
+  else
+    g_string_append_printf(text, " with %u channel%s", layout->channels, layout->channels == 1 ? "" : "s");
+  g_string_append_printf(text, " of %s", types[format->type]);
+  return g_string_free(text, FALSE);
 }
 
 void gpuflow_layout_measure(const GpuflowLayout *layout, GpuflowGeometry *geometry) {

@@ -1,9 +1,11 @@
 /* The CPU back end. A launch does its work when it is finished, so the engine's threads, batches and slots
  * behave as they do with a GPU. */
+#include <gpuflow/config.h>
 #include <stdlib.h>
 
 #include "base/parallel.h"
 #include "cpu/schedule.h"
+#include "cuda/source.h"
 #include "engine/launch.h"
 
 /* A piece's state stays in the second-level cache from one buffer to the next. Less than a thread's share of
@@ -28,8 +30,30 @@ static gpointer allocate(GpuflowBackend *backend, GpuflowPlace place, gsize size
   return *data = memory;
 }
 
+static gboolean refuse_kernel(GError **error) {
+  g_set_error_literal(error, GPUFLOW_ERROR, GPUFLOW_ERROR_NO_DEVICE,
+                      "A CUDA kernel needs a GPU, and this chain is on the CPU. An expression runs on both");
+  return FALSE;
+}
+
+static gboolean check_kernel(GpuflowBackend *backend, const GpuflowProgram *program, GError **error) {
+#if GPUFLOW_HAVE_CUDA
+  /* Someone who writes a kernel on a machine with no GPU still wants the compiler's log. */
+  g_autoptr(GArray) sources = gpuflow_user_kernel_sources(program->source);
+  g_autoptr(GError) failure = NULL;
+  g_autoptr(GBytes) image =
+      gpuflow_compile(&g_array_index(sources, GpuflowSource, 0), sources->len, 80, NULL, &failure);
+  if (g_error_matches(failure, GPUFLOW_ERROR, GPUFLOW_ERROR_COMPILE)) {
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return FALSE;
+  }
+#endif
+  return refuse_kernel(error);
+}
+
 static gpointer compile(GpuflowBackend *backend, const GpuflowPlan *plan, gboolean *ran_compiler,
                         GError **error) {
+  if (plan->has_user_kernel && !refuse_kernel(error)) return NULL;
   GArray *schedules = g_array_set_size(g_array_new(FALSE, FALSE, sizeof(GpuflowSchedule)), plan->passes->len);
   g_array_set_clear_func(schedules, gpuflow_schedule_clear);
   for (guint i = 0; i < plan->passes->len; i++)
@@ -90,6 +114,7 @@ GpuflowBackend *gpuflow_cpu_backend_get(void) {
       .free_memory = free,
       .compile = compile,
       .free_code = (GDestroyNotify)g_array_unref,
+      .check_kernel = check_kernel,
       .start = start,
       .finish = finish,
   };

@@ -64,6 +64,38 @@ static void load(const Machine *machine, const GpuflowInstruction *instruction, 
                    port->data + span.row * port->pitch + span.column * component->step, span.count, out);
 }
 
+/* `span` is in the operand's places, which the instruction's shifts have made fewer than the task's. */
+static void pick(const Machine *machine, const GpuflowInstruction *instruction, Span span, void *out) {
+  GpuflowType type = gpuflow_pass_port(machine->schedule->pass, instruction->port)->format.type;
+  const GpuflowPort *port = port_of(machine, instruction);
+  const GpuflowTask *task = machine->task;
+  const guint8 *at =
+      gpuflow_port_find(port, task, span.column << instruction->x_shift, span.row << instruction->y_shift);
+  const gint64 size = gpuflow_type_size(type), channels = task->distance;
+  const gint64 next_frame = (port->step << instruction->x_shift) - (channels - 1) * port->channel_step;
+  guint8 *samples = temporary(machine);
+  for (gint64 i = 0, channel = span.column % channels; i < span.count; i++) {
+    for (gint64 byte = 0; byte < size; byte++) samples[i * size + byte] = at[byte];
+    channel = channel + 1 < channels ? channel + 1 : 0;
+    at += channel ? port->channel_step : next_frame;
+  }
+  gpuflow_cpu_load(type, 0, size, samples, span.count, out);
+}
+
+static void coordinate(const Machine *machine, const GpuflowInstruction *instruction, Span span, void *out) {
+  const GpuflowTask *task = machine->task;
+  double *numbers = instruction->wide ? out : temporary(machine);
+  if (instruction->opcode == GPUFLOW_ROW) {
+    gpuflow_cpu_fill(TRUE, &(double){gpuflow_task_y(task, span.row << instruction->y_shift)}, span.count,
+                     numbers);
+  } else {
+    gint64 position = constants_of(machine)[instruction->constant].integer;
+    for (int i = 0; i < span.count; i++)
+      numbers[i] = (double)(position + gpuflow_task_x(task, (span.column + i) << instruction->x_shift));
+  }
+  if (!instruction->wide) gpuflow_cpu_cast(FALSE, numbers, span.count, out);
+}
+
 static void store(const Machine *machine, const GpuflowInstruction *instruction, Span span,
                   gboolean ends_row) {
   const GpuflowPassPort *use = gpuflow_pass_port(machine->schedule->pass, instruction->port);
@@ -223,6 +255,9 @@ static void run_instruction(Machine *machine, GpuflowValue index, Span span) {
   Value value = {out, FALSE};
   switch ((GpuflowOpcode)instruction->opcode) {
   case GPUFLOW_LOAD: load(machine, instruction, span, out); break;
+  case GPUFLOW_PICK: pick(machine, instruction, span, out); break;
+  case GPUFLOW_COLUMN:
+  case GPUFLOW_ROW: coordinate(machine, instruction, span, out); break;
   case GPUFLOW_STORE: store(machine, instruction, span, ends_row); break;
   case GPUFLOW_CONSTANT: value = constant(machine, index, span, out); break;
   case GPUFLOW_IS_FIRST: value = is_first(machine, index, span, out); break;

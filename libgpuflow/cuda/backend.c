@@ -1,13 +1,8 @@
 /* The CUDA back end. Uploads, kernels and downloads each have a stream, so that those of successive launches
  * overlap. */
-#include <cuda.h>
-#include <gpuflow/graph.h>
-#include <gpuflow/memory.h>
-#include <string.h>
-
-#include "base/spin.h"
-#include "cuda/source.h"
-#include "engine/launch.h"
+#include "cuda/code.h"
+#include "device/handles.h"
+#include "engine/engine.h"
 #include "module/compiler.h"
 
 enum {
@@ -15,6 +10,7 @@ enum {
       512 << 10, /* past this, the copy engines move more than a kernel's own reads and writes do */
   MAX_HOST_TABLE_READS = 256, /* past this many blocks, copying the table takes less than their reading it */
   BLOCKS_PER_MULTIPROCESSOR = 32,
+  FLAG_STRIDE = 16,
 };
 
 typedef struct {
@@ -26,32 +22,12 @@ typedef struct {
 typedef struct {
   GpuflowBackend backend;
   GpuflowDevice *device;
-  guint capability, max_blocks;
+  guint max_blocks;
   GpuflowStream *up, *compute, *down;
   GpuflowMemory *flags;       /* pinned: one for each slot, each on its own cache line */
   GpuflowMemory *blocks_done; /* on the device, and 0 between kernels */
   Slot slots[GPUFLOW_SLOTS];
 } Cuda;
-
-enum { FLAG_STRIDE = 16 };
-
-/* All that can differ between two launches of a kernel. */
-typedef struct {
-  guint grid[2];
-  gpointer arguments[3];
-} Setting;
-
-typedef struct {
-  GpuflowKernel *kernel;
-  guint lanes;
-  Setting in_graph[GPUFLOW_SLOTS];
-} Kernel;
-
-typedef struct {
-  GpuflowGraph *graphs[GPUFLOW_SLOTS];
-  guint n_kernels;
-  Kernel kernels[];
-} Code;
 
 static gpointer allocate(GpuflowBackend *backend, GpuflowPlace place, gsize size, guint8 **data,
                          GError **error) {
@@ -60,49 +36,23 @@ static gpointer allocate(GpuflowBackend *backend, GpuflowPlace place, gsize size
   return memory;
 }
 
-static void free_code(gpointer data) {
-  Code *code = data;
-  for (guint i = 0; i < GPUFLOW_SLOTS; i++) g_clear_pointer(&code->graphs[i], gpuflow_graph_free);
-  for (guint i = 0; i < code->n_kernels; i++) g_clear_pointer(&code->kernels[i].kernel, gpuflow_kernel_unref);
-  g_free(code);
-}
-
 static gpointer compile(GpuflowBackend *backend, const GpuflowPlan *plan, gboolean *ran_compiler,
                         GError **error) {
-  Cuda *cuda = (Cuda *)backend;
-  g_autoptr(GArray) sources = gpuflow_plan_write_source(plan);
-  g_autoptr(GBytes) image = gpuflow_compile(&g_array_index(sources, GpuflowSource, 0), sources->len,
-                                            cuda->capability, ran_compiler, error);
-  g_autoptr(GpuflowModule) module = image ? gpuflow_module_new(cuda->device, image, error) : NULL;
-  if (!module) return NULL;
-  Code *code = g_malloc0(sizeof(Code) + plan->passes->len * sizeof(Kernel));
-  code->n_kernels = plan->passes->len;
-  for (guint i = 0; i < code->n_kernels; i++) {
-    g_autofree char *name = g_strdup_printf("pass%u", i);
-    code->kernels[i].lanes = gpuflow_pass_lanes(gpuflow_plan_pass(plan, i));
-    code->kernels[i].kernel = gpuflow_kernel_new(module, name, error);
-    if (code->kernels[i].kernel) continue;
-    free_code(code);
-    return NULL;
-  }
-  return code;
+  return gpuflow_code_new(((Cuda *)backend)->device, plan, ran_compiler, error);
 }
 
-/* Enough for the largest task to have a thread for each tile, up to several times what the GPU runs at once.
- */
-static guint count_blocks(const Cuda *cuda, const GpuflowLaunch *launch, guint pass, guint lanes) {
-  guint64 tiles = 0;
-  for (guint i = 0; i < g_array_index(launch->passes, GpuflowLaunchPass, pass).n_runs; i++) {
-    const GpuflowTask *task = gpuflow_launch_task(launch, pass, i);
-    tiles = MAX(tiles, gpuflow_divide_up(task->columns, lanes) * task->rows);
-  }
-  return MIN(gpuflow_divide_up(tiles, GPUFLOW_BLOCK_THREADS), cuda->max_blocks);
+static gboolean check_kernel(GpuflowBackend *backend, const GpuflowProgram *program, GError **error) {
+  g_autoptr(GpuflowKernel) kernel = gpuflow_user_kernel_new(((Cuda *)backend)->device, program->source,
+                                                            program->function, &(gboolean){FALSE}, error);
+  return kernel != NULL;
 }
 
-static gboolean copy_all(GpuflowStream *stream, const GArray *copies, GError **error) {
-  for (guint i = 0; i < copies->len; i++) {
-    const GpuflowCopy *copy = &g_array_index(copies, GpuflowCopy, i);
-    if (!gpuflow_stream_copy(stream, copy->to, copy->from, copy->size, error)) return FALSE;
+static gboolean copy_all(GpuflowStream *stream, const GArray *transfers, GError **error) {
+  for (guint i = 0; i < transfers->len; i++) {
+    const GpuflowTransfer *copy = &g_array_index(transfers, GpuflowTransfer, i);
+    if (!gpuflow_stream_copy(stream, GPUFLOW_SPAN(copy->to, copy->size), GPUFLOW_SPAN(copy->from, copy->size),
+                             copy->size, error))
+      return FALSE;
   }
   return TRUE;
 }
@@ -111,60 +61,32 @@ static gboolean hand_over(GpuflowStream *from, GpuflowEvent *event, GpuflowStrea
   return gpuflow_stream_record(from, event, error) && gpuflow_stream_follow(to, event, error);
 }
 
-static gboolean run_kernels(Cuda *cuda, const GpuflowLaunch *launch, const guint8 *table, GError **error) {
-  Code *code = launch->plan->code;
-  GpuflowGraph **graph = &code->graphs[launch->slot];
-  gboolean is_new = launch->graph && !*graph;
-  if (is_new && !(*graph = gpuflow_graph_new(cuda->device, error))) return FALSE;
-  const Slot *slot = &cuda->slots[launch->slot];
-  *slot->flag = 0;
-  gboolean ok = TRUE;
-  for (guint i = 0; ok && i < code->n_kernels; i++) {
-    Kernel *kernel = &code->kernels[i];
-    const GpuflowLaunchPass *pass = &g_array_index(launch->passes, GpuflowLaunchPass, i);
-    gboolean raises_flag = i + 1 == code->n_kernels && slot->raises_flag;
-    Setting setting = {{count_blocks(cuda, launch, i, kernel->lanes), pass->n_runs},
-                       {(gpointer)(table + pass->offset), raises_flag ? slot->flag : NULL,
-                        gpuflow_memory_get_data(cuda->blocks_done)}};
-    GpuflowKernelCall call = {
-        kernel->kernel,
-        {setting.grid[0], setting.grid[1], 1},
-        {GPUFLOW_BLOCK_THREADS, 1, 1},
-        (gpointer[]){&setting.arguments[0], &setting.arguments[1], &setting.arguments[2]}};
-    if (!launch->graph) {
-      ok = gpuflow_stream_launch(cuda->compute, &call, error);
-    } else if (is_new || memcmp(&setting, &kernel->in_graph[launch->slot], sizeof setting) != 0) {
-      ok = is_new ? gpuflow_graph_add(*graph, &call, error) : gpuflow_graph_set(*graph, i, &call, error);
-      kernel->in_graph[launch->slot] = setting;
-    }
-  }
-  if (ok && launch->graph) ok = gpuflow_graph_replay(*graph, cuda->compute, error);
-  if (!ok) g_clear_pointer(graph, gpuflow_graph_free);
-  return ok;
+static gboolean is_small(const GpuflowLaunch *launch) {
+  const GpuflowPlan *plan = launch->plan;
+  gboolean walks = plan->keeps_places && launch->n_tasks > 1;
+  return !walks && !plan->has_user_kernel && !launch->uploads->len &&
+         gpuflow_code_count_blocks(plan->code, launch) <= MAX_HOST_TABLE_READS;
 }
 
 static gboolean queue_work(Cuda *cuda, GpuflowLaunch *launch, GError **error) {
   Slot *slot = &cuda->slots[launch->slot];
-  const Code *code = launch->plan->code;
-  guint64 n_blocks = (guint64)count_blocks(cuda, launch, 0, code->kernels[0].lanes) * launch->n_tasks;
-  gboolean walks = launch->plan->keeps_places && launch->n_tasks > 1;
-  gboolean is_small = n_blocks <= MAX_HOST_TABLE_READS && !walks && !launch->uploads->len;
-  slot->raises_flag = is_small && !launch->downloads->len;
-  guint8 *table = gpuflow_block_get_data(launch->table);
-  if (!is_small) {
+  GpuflowRun run = {cuda->device, cuda->compute, cuda->max_blocks,
+                    .blocks_done = gpuflow_memory_get_data(cuda->blocks_done)};
+  if (!is_small(launch)) {
     if (!gpuflow_pool_reserve(launch->pool, GPUFLOW_PLACE_DEVICE, launch->table_size, &launch->device_table,
                               error))
       return FALSE;
-    GpuflowCopy copy = {gpuflow_block_get_data(launch->device_table), table, launch->table_size};
-    g_array_prepend_val(launch->uploads, copy);
-    table = copy.to;
-    if (!copy_all(cuda->up, launch->uploads, error) ||
-        !hand_over(cuda->up, slot->uploaded, cuda->compute, error))
-      return FALSE;
+    run.device_table = gpuflow_block_get_data(launch->device_table);
   }
-  if (!run_kernels(cuda, launch, table, error)) return FALSE;
-  if (slot->raises_flag) return TRUE;
-  if (!launch->downloads->len) return gpuflow_stream_record(cuda->compute, slot->done, error);
+  slot->raises_flag = !run.device_table && !launch->downloads->len;
+  if (slot->raises_flag) *slot->flag = 0, run.flag = slot->flag;
+
+  if (launch->uploads->len && !(copy_all(cuda->up, launch->uploads, error) &&
+                                hand_over(cuda->up, slot->uploaded, cuda->compute, error)))
+    return FALSE;
+  if (!gpuflow_code_run(launch->plan->code, launch, &run, error)) return FALSE;
+  if (!launch->downloads->len)
+    return slot->raises_flag || gpuflow_stream_record(cuda->compute, slot->done, error);
   return hand_over(cuda->compute, slot->computed, cuda->down, error) &&
          copy_all(cuda->down, launch->downloads, error) &&
          gpuflow_stream_record(cuda->down, slot->done, error);
@@ -195,7 +117,8 @@ static gboolean finish(GpuflowBackend *backend, GpuflowLaunch *launch, GError **
          gpuflow_event_wait(slot->done, error);
 }
 
-static void free_cuda(Cuda *cuda) {
+static void close_cuda(GpuflowBackend *backend) {
+  Cuda *cuda = (Cuda *)backend;
   for (guint i = 0; i < GPUFLOW_SLOTS; i++) {
     g_clear_pointer(&cuda->slots[i].uploaded, gpuflow_event_free);
     g_clear_pointer(&cuda->slots[i].computed, gpuflow_event_free);
@@ -206,21 +129,44 @@ static void free_cuda(Cuda *cuda) {
   g_clear_pointer(&cuda->down, gpuflow_stream_free);
   g_clear_pointer(&cuda->flags, gpuflow_memory_unref);
   g_clear_pointer(&cuda->blocks_done, gpuflow_memory_unref);
-  g_free((char *)cuda->backend.name);
-  g_free(cuda);
 }
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Cuda, free_cuda)
+static gboolean open_cuda(GpuflowBackend *backend, GError **error) {
+  Cuda *cuda = (Cuda *)backend;
+  GpuflowDevice *device = cuda->device;
+  GpuflowProperties properties;
+  if (cuda->up) return TRUE;
+  if (!gpuflow_compiler_open(error) || !gpuflow_device_get_properties(device, &properties, error))
+    return FALSE;
+  cuda->max_blocks = BLOCKS_PER_MULTIPROCESSOR * properties.multiprocessors;
+  gboolean ok =
+      (cuda->up = gpuflow_stream_new(device, error)) && (cuda->compute = gpuflow_stream_new(device, error)) &&
+      (cuda->down = gpuflow_stream_new(device, error)) &&
+      (cuda->flags = gpuflow_memory_new(device, GPUFLOW_PLACE_PINNED,
+                                        sizeof(gint) * GPUFLOW_SLOTS * FLAG_STRIDE, error)) &&
+      (cuda->blocks_done =
+           gpuflow_memory_new_copy(device, GPUFLOW_PLACE_DEVICE, &(guint32){0}, sizeof(guint32), error));
+  for (Slot *slot = cuda->slots; ok && slot < cuda->slots + GPUFLOW_SLOTS; slot++) {
+    slot->flag = (gint *)gpuflow_memory_get_data(cuda->flags) + (slot - cuda->slots) * FLAG_STRIDE;
+    ok = (slot->uploaded = gpuflow_event_new(device, GPUFLOW_EVENT_ORDERS, error)) &&
+         (slot->computed = gpuflow_event_new(device, GPUFLOW_EVENT_ORDERS, error)) &&
+         (slot->done = gpuflow_event_new(device, GPUFLOW_EVENT_WAKES, error));
+  }
+  if (!ok) close_cuda(backend);
+  return ok;
+}
 
-static Cuda *new_cuda(GpuflowDevice *device, GError **error) {
-  static const int attributes[] = {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
-                                   CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
-                                   CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT};
-  int values[G_N_ELEMENTS(attributes)];
-  if (!gpuflow_device_get_attributes(device, attributes, values, G_N_ELEMENTS(attributes), error) ||
-      !gpuflow_compiler_open(error))
-    return NULL;
-  g_autoptr(Cuda) cuda = g_new0(Cuda, 1);
+static void release_engine(GpuflowDevice *device);
+
+static GpuflowBackend *backend_of(GpuflowDevice *device) {
+  static GMutex lock;
+  static GHashTable *backends;
+  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+  if (!backends) backends = g_hash_table_new(NULL, NULL);
+  Cuda *cuda = g_hash_table_lookup(backends, device);
+  if (cuda) return &cuda->backend;
+  g_hash_table_insert(backends, device, cuda = g_new0(Cuda, 1));
+  cuda->device = device;
   cuda->backend = (GpuflowBackend){
       .name = g_strdup_printf("cuda:%u", gpuflow_device_get_index(device)),
       .host_place = GPUFLOW_PLACE_PINNED,
@@ -228,45 +174,26 @@ static Cuda *new_cuda(GpuflowDevice *device, GError **error) {
       .in_place_limit = IN_PLACE_LIMIT,
       .batch_limit = 2UL << 30,
       .has_graphs = TRUE,
+      .open = open_cuda,
+      .close = close_cuda,
       .allocate = allocate,
       .free_memory = (GDestroyNotify)gpuflow_memory_unref,
       .compile = compile,
-      .free_code = free_code,
+      .free_code = (GDestroyNotify)gpuflow_code_free,
+      .check_kernel = check_kernel,
       .start = start,
       .finish = finish,
   };
-  cuda->device = device;
-  cuda->capability = 10 * values[0] + values[1];
-  cuda->max_blocks = BLOCKS_PER_MULTIPROCESSOR * values[2];
-  static const guint32 zero = 0;
-  gboolean ok = (cuda->up = gpuflow_stream_new(device, error)) &&
-                (cuda->compute = gpuflow_stream_new(device, error)) &&
-                (cuda->down = gpuflow_stream_new(device, error)) &&
-                (cuda->flags = gpuflow_memory_new(device, GPUFLOW_PLACE_PINNED,
-                                                  sizeof zero * GPUFLOW_SLOTS * FLAG_STRIDE, error)) &&
-                (cuda->blocks_done = gpuflow_memory_new(device, GPUFLOW_PLACE_DEVICE, sizeof zero, error)) &&
-                gpuflow_stream_copy(cuda->compute, gpuflow_memory_get_data(cuda->blocks_done), &zero,
-                                    sizeof zero, error);
-  for (Slot *slot = cuda->slots; ok && slot < cuda->slots + GPUFLOW_SLOTS; slot++) {
-    slot->flag = (gint *)gpuflow_memory_get_data(cuda->flags) + (slot - cuda->slots) * FLAG_STRIDE;
-    ok = (slot->uploaded = gpuflow_event_new(device, error)) &&
-         (slot->computed = gpuflow_event_new(device, error)) &&
-         (slot->done = gpuflow_event_new(device, error));
-  }
-  return ok ? g_steal_pointer(&cuda) : NULL;
+  device->release_engine = release_engine;
+  return &cuda->backend;
 }
 
+static void release_engine(GpuflowDevice *device) { gpuflow_engine_release(backend_of(device)); }
+
 GpuflowBackend *gpuflow_cuda_backend_get(const char *name, GError **error) {
-  static GMutex lock;
-  static GHashTable *backends;
   GpuflowDevice *device =
       g_str_has_prefix(name, "cuda:")
           ? gpuflow_device_get(MIN(g_ascii_strtoull(name + 5, NULL, 10), G_MAXUINT), error)
           : gpuflow_device_find(name, error);
-  if (!device) return NULL;
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-  if (!backends) backends = g_hash_table_new(NULL, NULL);
-  Cuda *cuda = g_hash_table_lookup(backends, device);
-  if (!cuda && (cuda = new_cuda(device, error))) g_hash_table_insert(backends, device, cuda);
-  return cuda ? &cuda->backend : NULL;
+  return device ? backend_of(device) : NULL;
 }

@@ -14,3 +14,6 @@ guint gpuflow_pass_lanes(const GpuflowPass *pass);
 /* GpuflowSources for gpuflow_compile(): the kernels, then all that they include. The caller owns the array.
  */
 GArray *gpuflow_plan_write_source(const GpuflowPlan *plan);
+
+/* The same for a user's kernel, which is a module of its own. */
+GArray *gpuflow_user_kernel_sources(const char *source);

@@ -21,9 +21,11 @@ static gpointer open_once(gpointer unused) {
   static const char *const names[] = {GPUFLOW_DRIVER_FUNCTIONS(GPUFLOW_FUNCTION_NAME) NULL};
   GError *error = NULL;
   opened_by = getpid();
-  if (gpuflow_library_open("libcuda.so.1", names, &gpuflow_driver, "NVIDIA's driver",
-                           "install version 525 or later; in a container, pass the GPU in", &error) &&
-      !GPUFLOW_CUDA(&error, cuInit, 0)) {
+  GModule *library =
+      gpuflow_library_open("libcuda.so.1", names, &gpuflow_driver, "NVIDIA's driver",
+                           "install version 525 or later; in a container, pass the GPU in", &error);
+  if (library) g_module_symbol(library, "cuFuncGetParamInfo", (gpointer *)&gpuflow_driver.cuFuncGetParamInfo);
+  if (library && !GPUFLOW_CUDA(&error, cuInit, 0)) {
     error->code = GPUFLOW_ERROR_NO_DEVICE;
     g_prefix_error(&error, "No GPU can be used (check nvidia-smi and CUDA_VISIBLE_DEVICES): ");
   }

@@ -6,46 +6,75 @@
 
 #include "device/library.h"
 
-#define GPUFLOW_DRIVER_FUNCTIONS(X) \
-  X(cuInit)                         \
-  X(cuGetErrorName)                 \
-  X(cuGetErrorString)               \
-  X(cuDeviceGetCount)               \
-  X(cuDeviceGet)                    \
-  X(cuDeviceGetByPCIBusId)          \
-  X(cuDeviceGetAttribute)           \
-  X(cuDevicePrimaryCtxRetain)       \
-  X(cuCtxGetCurrent)                \
-  X(cuCtxPushCurrent)               \
-  X(cuCtxPopCurrent)                \
-  X(cuMemAlloc)                     \
-  X(cuMemFree)                      \
-  X(cuMemHostAlloc)                 \
-  X(cuMemFreeHost)                  \
-  X(cuMemcpyAsync)                  \
-  X(cuStreamCreate)                 \
-  X(cuStreamDestroy)                \
-  X(cuStreamSynchronize)            \
-  X(cuStreamWaitEvent)              \
-  X(cuEventCreate)                  \
-  X(cuEventDestroy)                 \
-  X(cuEventRecord)                  \
-  X(cuEventQuery)                   \
-  X(cuEventSynchronize)             \
-  X(cuModuleLoadData)               \
-  X(cuModuleUnload)                 \
-  X(cuModuleGetFunction)            \
-  X(cuLaunchKernel)                 \
-  X(cuGraphCreate)                  \
-  X(cuGraphDestroy)                 \
-  X(cuGraphAddKernelNode)           \
-  X(cuGraphInstantiateWithFlags)    \
-  X(cuGraphExecKernelNodeSetParams) \
-  X(cuGraphExecDestroy)             \
+/* CUDA 13 maps this to a version that drivers before 12.8 lack. */
+#undef cuEventElapsedTime
+extern CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end); // NOLINT(readability-*)
+
+#define GPUFLOW_DRIVER_FUNCTIONS(X)   \
+  X(cuInit)                           \
+  X(cuGetErrorName)                   \
+  X(cuGetErrorString)                 \
+  X(cuDriverGetVersion)               \
+  X(cuDeviceGetCount)                 \
+  X(cuDeviceGet)                      \
+  X(cuDeviceGetByPCIBusId)            \
+  X(cuDeviceGetPCIBusId)              \
+  X(cuDeviceGetName)                  \
+  X(cuDeviceTotalMem)                 \
+  X(cuDeviceGetAttribute)             \
+  X(cuDeviceCanAccessPeer)            \
+  X(cuDevicePrimaryCtxRetain)         \
+  X(cuDevicePrimaryCtxRelease)        \
+  X(cuDevicePrimaryCtxReset)          \
+  X(cuCtxGetCurrent)                  \
+  X(cuCtxPushCurrent)                 \
+  X(cuCtxPopCurrent)                  \
+  X(cuCtxEnablePeerAccess)            \
+  X(cuMemGetInfo)                     \
+  X(cuMemAlloc)                       \
+  X(cuMemFree)                        \
+  X(cuMemHostAlloc)                   \
+  X(cuMemFreeHost)                    \
+  X(cuMemcpyAsync)                    \
+  X(cuMemcpy3DAsync)                  \
+  X(cuMemsetD2D8Async)                \
+  X(cuMemsetD2D16Async)               \
+  X(cuMemsetD2D32Async)               \
+  X(cuStreamCreate)                   \
+  X(cuStreamDestroy)                  \
+  X(cuStreamQuery)                    \
+  X(cuStreamWaitEvent)                \
+  X(cuEventCreate)                    \
+  X(cuEventDestroy)                   \
+  X(cuEventRecord)                    \
+  X(cuEventQuery)                     \
+  X(cuEventSynchronize)               \
+  X(cuEventElapsedTime)               \
+  X(cuModuleLoadDataEx)               \
+  X(cuModuleUnload)                   \
+  X(cuModuleGetFunction)              \
+  X(cuFuncGetAttribute)               \
+  X(cuFuncSetAttribute)               \
+  X(cuOccupancyMaxPotentialBlockSize) \
+  X(cuLaunchKernel)                   \
+  X(cuLaunchHostFunc)                 \
+  X(cuGraphCreate)                    \
+  X(cuGraphDestroy)                   \
+  X(cuGraphAddKernelNode)             \
+  X(cuGraphAddMemcpyNode)             \
+  X(cuGraphAddMemsetNode)             \
+  X(cuGraphAddHostNode)               \
+  X(cuGraphInstantiateWithFlags)      \
+  X(cuGraphExecKernelNodeSetParams)   \
+  X(cuGraphExecMemcpyNodeSetParams)   \
+  X(cuGraphExecMemsetNodeSetParams)   \
+  X(cuGraphExecHostNodeSetParams)     \
+  X(cuGraphExecDestroy)               \
   X(cuGraphLaunch)
 
 typedef struct {
   GPUFLOW_DRIVER_FUNCTIONS(GPUFLOW_FUNCTION_FIELD)
+  CUresult (*cuFuncGetParamInfo)(CUfunction, size_t, size_t *, size_t *); /* NULL before CUDA 12.4 */
 } GpuflowDriver;
 
 /* Valid once gpuflow_driver_open() has succeeded, as it has wherever there is a GpuflowDevice. */

@@ -1,66 +1,104 @@
 #include "base/spin.h"
-#include "device/handles.h"
-
-struct GpuflowEvent {
-  GpuflowDevice *device;
-  CUevent handle;
-};
+#include "device/command.h"
 
 GpuflowStream *gpuflow_stream_new(GpuflowDevice *device, GError **error) {
-  GpuflowStream stream = {device, NULL};
-  if (!GPUFLOW_CUDA_ON(device, error, cuStreamCreate, &stream.handle, CU_STREAM_NON_BLOCKING)) return NULL;
-  return g_memdup2(&stream, sizeof stream);
+  CUstream handle;
+  if (!GPUFLOW_CUDA_CREATE(device, error, cuStreamCreate, &handle, CU_STREAM_NON_BLOCKING)) return NULL;
+  GpuflowStream *stream = g_new0(GpuflowStream, 1);
+  stream->device = device;
+  stream->handle = handle;
+  g_mutex_init(&stream->lock);
+  return stream;
 }
 
 void gpuflow_stream_free(GpuflowStream *stream) {
-  GPUFLOW_CUDA_RELEASE(stream->device, cuStreamDestroy, stream->handle);
+  g_clear_pointer(&stream->capture, gpuflow_graph_free);
+  GPUFLOW_CUDA_DESTROY(stream->device, cuStreamDestroy, stream->handle);
+  g_mutex_clear(&stream->lock);
   g_free(stream);
 }
 
-gboolean gpuflow_stream_copy(GpuflowStream *stream, gpointer to, gconstpointer from, gsize size,
+gpointer gpuflow_stream_get_handle(GpuflowStream *stream) { return stream->handle; }
+
+/* With the lock held and the context current. */
+static gboolean run_checked(GpuflowStream *stream, const GpuflowCommand *command, GError **error) {
+  if (!stream->capture) return gpuflow_command_issue(command, stream->handle, error);
+  gint last = (gint)gpuflow_graph_count_nodes(stream->capture) - 1;
+  return gpuflow_graph_add(stream->capture, command, &last, last >= 0, error) >= 0;
+}
+
+gboolean gpuflow_stream_run(GpuflowStream *stream, const GpuflowCommand *command, GError **error) {
+  GpuflowCommand checked;
+  if (!gpuflow_command_check(command, stream->device, &checked, error)) return FALSE;
+  g_autoptr(GMutexLocker) locker = gpuflow_lock(&stream->lock);
+  g_auto(GpuflowScope) scope = gpuflow_device_enter(stream->device, error);
+  return scope && run_checked(stream, &checked, error);
+}
+
+gboolean gpuflow_stream_copy(GpuflowStream *stream, GpuflowSpan to, GpuflowSpan from, gsize size,
                              GError **error) {
-  return GPUFLOW_CUDA_ON(stream->device, error, cuMemcpyAsync, (CUdeviceptr)to, (CUdeviceptr)from, size,
-                         stream->handle);
+  return gpuflow_stream_run(stream, GPUFLOW_COPY({to}, {from}, size), error);
 }
 
-gboolean gpuflow_stream_launch(GpuflowStream *stream, const GpuflowKernelCall *call, GError **error) {
-  return GPUFLOW_CUDA_ON(stream->device, error, cuLaunchKernel, call->kernel->handle, call->grid[0],
-                         call->grid[1], call->grid[2], call->block[0], call->block[1], call->block[2], 0,
-                         stream->handle, call->arguments, NULL);
+gboolean gpuflow_stream_submit(GpuflowStream *stream, GpuflowCommands *commands, GError **error) {
+  if (commands->device != stream->device) {
+    g_set_error_literal(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID,
+                        "The commands are for another device than the stream's");
+    return FALSE;
+  }
+  g_autoptr(GMutexLocker) locker = gpuflow_lock(&stream->lock),
+                          list_locker = g_mutex_locker_new(&commands->lock);
+  g_auto(GpuflowScope) scope = gpuflow_device_enter(stream->device, error);
+  gboolean ok = scope != GPUFLOW_SCOPE_FAILED;
+  for (guint i = 0; ok && i < commands->list->len; i++)
+    ok = run_checked(stream, commands->list->pdata[i], error);
+  return ok;
 }
 
-gboolean gpuflow_stream_record(GpuflowStream *stream, GpuflowEvent *event, GError **error) {
-  return GPUFLOW_CUDA_ON(stream->device, error, cuEventRecord, event->handle, stream->handle);
+gboolean gpuflow_stream_lock_unless_capturing(GpuflowStream *stream, GError **error) {
+  gpuflow_lock(&stream->lock);
+  if (!stream->capture) return TRUE;
+  g_mutex_unlock(&stream->lock);
+  g_set_error_literal(error, GPUFLOW_ERROR, GPUFLOW_ERROR_BUSY,
+                      "The stream is capturing, and takes only commands");
+  return FALSE;
 }
 
-gboolean gpuflow_stream_follow(GpuflowStream *stream, GpuflowEvent *event, GError **error) {
-  return GPUFLOW_CUDA_ON(stream->device, error, cuStreamWaitEvent, stream->handle, event->handle, 0);
+static gboolean is_idle(gconstpointer stream) {
+  return gpuflow_driver.cuStreamQuery(((const GpuflowStream *)stream)->handle) == CUDA_SUCCESS;
 }
 
+/* The driver's own wait would spin for as long as the work takes. */
 gboolean gpuflow_stream_wait(GpuflowStream *stream, GError **error) {
-  return GPUFLOW_CUDA_ON(stream->device, error, cuStreamSynchronize, stream->handle);
+  if (!gpuflow_stream_lock_unless_capturing(stream, error)) return FALSE;
+  g_mutex_unlock(&stream->lock);
+  g_auto(GpuflowScope) scope = gpuflow_device_enter(stream->device, error);
+  if (!scope || gpuflow_poll(is_idle, stream)) return scope != GPUFLOW_SCOPE_FAILED;
+  g_autoptr(GpuflowEvent) event = gpuflow_event_new(stream->device, GPUFLOW_EVENT_WAKES, error);
+  return event && gpuflow_stream_record(stream, event, error) && gpuflow_event_wait(event, error);
 }
 
-GpuflowEvent *gpuflow_event_new(GpuflowDevice *device, GError **error) {
-  GpuflowEvent event = {device, NULL};
-  if (!GPUFLOW_CUDA_ON(device, error, cuEventCreate, &event.handle,
-                       CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING))
-    return NULL;
-  return g_memdup2(&event, sizeof event);
+gboolean gpuflow_stream_begin_capture(GpuflowStream *stream, GError **error) {
+  if (!gpuflow_stream_lock_unless_capturing(stream, error)) return FALSE;
+  stream->capture = gpuflow_graph_new(stream->device);
+  g_mutex_unlock(&stream->lock);
+  return TRUE;
 }
 
-void gpuflow_event_free(GpuflowEvent *event) {
-  GPUFLOW_CUDA_RELEASE(event->device, cuEventDestroy, event->handle);
-  g_free(event);
+GpuflowGraph *gpuflow_stream_end_capture(GpuflowStream *stream, GError **error) {
+  g_autoptr(GMutexLocker) locker = gpuflow_lock(&stream->lock);
+  if (!stream->capture)
+    g_set_error_literal(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID, "The stream is not capturing");
+  return g_steal_pointer(&stream->capture);
 }
 
-static gboolean has_answer(gconstpointer event) {
-  return gpuflow_driver.cuEventQuery(((const GpuflowEvent *)event)->handle) != CUDA_ERROR_NOT_READY;
-}
-
-gboolean gpuflow_event_wait(GpuflowEvent *event, GError **error) {
-  g_auto(GpuflowScope) scope = gpuflow_device_enter(event->device, error);
-  if (!scope) return FALSE;
-  gpuflow_poll(has_answer, event);
-  return GPUFLOW_CUDA(error, cuEventSynchronize, event->handle);
+/* On the stream that CUDA keeps for each thread, which needs no making. */
+gboolean gpuflow_device_run(GpuflowDevice *device, const GpuflowCommand *command, GError **error) {
+  GpuflowStream stream = {device, CU_STREAM_PER_THREAD};
+  g_mutex_init(&stream.lock);
+  gpuflow_device_hold(device);
+  gboolean ok = gpuflow_stream_run(&stream, command, error) && gpuflow_stream_wait(&stream, error);
+  gpuflow_device_release(device);
+  g_mutex_clear(&stream.lock);
+  return ok;
 }

@@ -13,12 +13,43 @@ GpuflowView gpuflow_view_packed(const GpuflowLayout *layout, GpuflowPlace place,
   return view;
 }
 
-GpuflowArray *gpuflow_array_wrap(GpuflowChain *chain, const GpuflowLayout *layout, const GpuflowView *view,
-                                 const GpuflowLoan *loan) {
+GpuflowArray *gpuflow_array_new(GpuflowChain *chain, const GpuflowLayout *layout, const GpuflowView *view,
+                                const GpuflowLoan *loan) {
   GpuflowArray *array = g_new(GpuflowArray, 1);
   *array = (GpuflowArray){.chain = gpuflow_chain_ref(chain), .layout = *layout, .view = *view, .loan = *loan};
   g_atomic_ref_count_init(&array->references);
   return array;
+}
+
+gboolean gpuflow_view_check(const GpuflowView *view, const GpuflowLayout *layout, GpuflowChain *chain,
+                            GError **error) {
+  const char *problem = NULL;
+  if (view->place == GPUFLOW_PLACE_DEVICE && chain->engine->backend->device_place != GPUFLOW_PLACE_DEVICE)
+    problem = "The memory is on a GPU, but the chain is on the CPU";
+  GpuflowGeometry geometry;
+  gpuflow_layout_measure(layout, &geometry);
+  for (guint i = 0; i < geometry.n_planes; i++) {
+    if (!view->data[i]) problem = "A plane's address is NULL";
+    if (geometry.planes[i].rows > 1 && view->pitch[i] < geometry.planes[i].row_bytes)
+      problem = "A pitch is less than a row";
+  }
+  if (problem) g_set_error_literal(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID, problem);
+  return !problem;
+}
+
+GpuflowArray *gpuflow_array_wrap(GpuflowChain *chain, const GpuflowLayout *layout, const GpuflowView *view,
+                                 const GpuflowLoan *loan, GError **error) {
+  if (gpuflow_layout_check(layout, error) && gpuflow_view_check(view, layout, chain, error))
+    return gpuflow_array_new(chain, layout, view, loan ? loan : &(GpuflowLoan){0});
+  if (loan && loan->release) loan->release(loan->owner);
+  return NULL;
+}
+
+GpuflowArray *gpuflow_array_wrap_vector(GpuflowChain *chain, GpuflowType type, guint64 length,
+                                        GpuflowPlace place, gconstpointer data, GError **error) {
+  GpuflowLayout layout = gpuflow_layout_signal(type, length, 1, FALSE);
+  GpuflowView view = {place, {(guint8 *)data}, {length * gpuflow_type_size(type)}};
+  return gpuflow_array_wrap(chain, &layout, &view, NULL, error);
 }
 
 GpuflowArray *gpuflow_array_ref(GpuflowArray *array) {
@@ -44,18 +75,21 @@ GpuflowChain *gpuflow_array_get_chain(GpuflowArray *array) { return array->chain
 
 GpuflowJob *gpuflow_array_get_job(GpuflowArray *array) { return array->job; }
 
-gboolean gpuflow_array_wait(GpuflowArray *array, GpuflowView *view, GError **error) {
-  *view = array->view;
-  if (!array->job) return TRUE;
-  if (!gpuflow_job_wait(array->job, error)) return FALSE;
+GpuflowView gpuflow_array_view(const GpuflowArray *array) {
+  if (!array->job) return array->view;
   GpuflowBlock *block = array->job->nodes[array->node].block;
-  *view = gpuflow_view_packed(&array->layout, gpuflow_block_get_place(block), gpuflow_block_get_data(block));
+  return gpuflow_view_packed(&array->layout, gpuflow_block_get_place(block), gpuflow_block_get_data(block));
+}
+
+gboolean gpuflow_array_wait(GpuflowArray *array, GpuflowView *view, GError **error) {
+  if (array->job && !gpuflow_job_wait(array->job, error)) return FALSE;
+  *view = gpuflow_array_view(array);
   return TRUE;
 }
 
 /* Takes the reference to `array`. The copy goes through the engine, so that it overlaps with other work. */
 static GpuflowArray *transfer(GpuflowArray *array, gboolean to_host) {
-  GpuflowArray *copy = gpuflow_job_record(array, NULL);
+  GpuflowArray *copy = gpuflow_job_record(array, &(GpuflowNode){0});
   gpuflow_job_direct(copy, to_host);
   return copy;
 }
@@ -67,14 +101,14 @@ static GpuflowArray *repack(GpuflowArray *array, GError **error) {
   GpuflowLoan loan = {
       .release = (GDestroyNotify)gpuflow_block_unref,
       .owner = gpuflow_copy_planes(original->chain, &original->layout, G_MAXUINT, &view, error)};
-  return loan.owner ? gpuflow_array_wrap(original->chain, &original->layout, &view, &loan) : NULL;
+  return loan.owner ? gpuflow_array_new(original->chain, &original->layout, &view, &loan) : NULL;
 }
 
 static gboolean is_packed(const GpuflowArray *array) {
   GpuflowView packed = gpuflow_view_packed(&array->layout, array->view.place, array->view.data[0]);
   for (guint i = 0; i < GPUFLOW_MAX_COMPONENTS && packed.data[i]; i++)
     if (packed.data[i] != array->view.data[i] || packed.pitch[i] != array->view.pitch[i]) return FALSE;
-  return TRUE;
+  return !array->loan.ends_early;
 }
 
 static gboolean has_device_memory(const GpuflowArray *array) {
@@ -82,6 +116,7 @@ static gboolean has_device_memory(const GpuflowArray *array) {
 }
 
 GpuflowArray *gpuflow_array_to_host(GpuflowArray *array, GError **error) {
+  if (!array) return NULL;
   if (array->job)
     return !has_device_memory(array) || gpuflow_job_direct(array, TRUE) ? array : transfer(array, TRUE);
   if (array->view.place == GPUFLOW_PLACE_DEVICE) return transfer(array, TRUE);
@@ -89,21 +124,40 @@ GpuflowArray *gpuflow_array_to_host(GpuflowArray *array, GError **error) {
 }
 
 GpuflowArray *gpuflow_array_to_device(GpuflowArray *array, GError **error) {
+  if (!array) return NULL;
   if (!has_device_memory(array) || array->view.place == GPUFLOW_PLACE_DEVICE) return array;
   return gpuflow_job_direct(array, FALSE) ? array : transfer(array, FALSE);
 }
 
 GpuflowArray *gpuflow_array_to_chain(GpuflowArray *array, GpuflowChain *chain, GError **error) {
-  if (array->chain == chain) return array;
+  if (!array || array->chain == chain) return array;
   g_autoptr(GpuflowArray) source =
       array->chain->engine == chain->engine ? array : gpuflow_array_to_host(array, error);
   GpuflowView view;
   if (!source || !gpuflow_array_wait(source, &view, error)) return NULL;
-  GpuflowLoan loan = {(GDestroyNotify)gpuflow_array_unref, gpuflow_array_ref(source), source->loan.is_scarce};
-  return gpuflow_array_wrap(chain, &source->layout, &view, &loan);
+  GpuflowLoan loan = {(GDestroyNotify)gpuflow_array_unref, gpuflow_array_ref(source), source->loan.is_scarce,
+                      source->loan.ends_early};
+  return gpuflow_array_new(chain, &source->layout, &view, &loan);
+}
+
+GpuflowArray *gpuflow_array_to_operand(GpuflowArray *array, GpuflowChain *chain, GError **error) {
+  const GpuflowBackend *backend = chain->engine->backend;
+  g_autoptr(GpuflowArray) operand =
+      array->chain->engine == chain->engine ? array : gpuflow_array_to_chain(array, chain, error);
+  GpuflowView view;
+  if (!operand || !gpuflow_array_wait(operand, &view, error)) return NULL;
+  if (!has_device_memory(operand) || view.place == GPUFLOW_PLACE_DEVICE) return g_steal_pointer(&operand);
+  GpuflowGeometry geometry;
+  gpuflow_layout_measure(&operand->layout, &geometry);
+  if (geometry.size <= backend->in_place_limit)
+    return view.place == GPUFLOW_PLACE_PINNED ? g_steal_pointer(&operand)
+                                              : repack(g_steal_pointer(&operand), error);
+  operand = transfer(operand, FALSE);
+  return gpuflow_job_wait(operand->job, error) ? g_steal_pointer(&operand) : NULL;
 }
 
 GpuflowArray *gpuflow_array_to_keep(GpuflowArray *array, GError **error) {
+  if (!array) return NULL;
   if (!array->loan.is_scarce) return array;
   return array->view.place == GPUFLOW_PLACE_DEVICE ? transfer(array, FALSE) : repack(array, error);
 }

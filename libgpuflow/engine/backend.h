@@ -4,11 +4,12 @@
 #include <gpuflow/block.h>
 
 typedef struct GpuflowBackend GpuflowBackend;
+typedef struct GpuflowProgram GpuflowProgram;
 typedef struct GpuflowLaunch GpuflowLaunch;
 typedef struct GpuflowPlan GpuflowPlan;
 
-/* Launches in flight: one can upload while one computes and one downloads. */
-enum { GPUFLOW_SLOTS = 3 };
+/* Launches in flight: one uploads, one computes, one downloads, and one is ready to take its turn. */
+enum { GPUFLOW_SLOTS = 4 };
 
 struct GpuflowBackend {
   const char *name;
@@ -18,13 +19,19 @@ struct GpuflowBackend {
   gsize batch_limit;         /* the bytes after which a batch takes no more jobs */
   gboolean has_graphs;
 
-  /* Any thread may call these four. Memory is aligned to GPUFLOW_BLOCK_ALIGNMENT, and freed by its handle. */
+  /* Makes what launches need, unless it is there; and lets go of it, while no chain is on the device. Both
+   * may be NULL. */
+  gboolean (*open)(GpuflowBackend *backend, GError **error);
+  void (*close)(GpuflowBackend *backend);
+
+  /* Any thread may call these five. Memory is aligned to GPUFLOW_BLOCK_ALIGNMENT, and freed by its handle. */
   gpointer (*allocate)(GpuflowBackend *backend, GpuflowPlace place, gsize size, guint8 **data,
                        GError **error);
   void (*free_memory)(gpointer handle);
   gpointer (*compile)(GpuflowBackend *backend, const GpuflowPlan *plan, gboolean *ran_compiler,
                       GError **error);
   void (*free_code)(gpointer code);
+  gboolean (*check_kernel)(GpuflowBackend *backend, const GpuflowProgram *program, GError **error);
 
   /* One thread at a time starts launches, and one finishes them in the same order. `finish` follows every
    * `start`, even one that failed; when it returns, the device has let go of the launch's memory. */

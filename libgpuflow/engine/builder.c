@@ -1,43 +1,46 @@
-/* Turns the calls of an operation's `build` into a program. */
+/* Turns the calls of an operation's `build` into instructions. */
+#include "engine/builder.h"
+
 #include <string.h>
 
 #include "base/numbers.h"
-#include "engine/program.h"
-
-struct GpuflowBuilder {
-  const GpuflowOperation *operation;
-  GArray *const *values;
-  GpuflowProgram *program;
-  gboolean wide;
-};
-
-const GpuflowLayout *gpuflow_builder_layout(GpuflowBuilder *builder) { return &builder->program->input; }
-
-double gpuflow_builder_number(GpuflowBuilder *builder, guint parameter) {
-  return g_array_index(builder->values[parameter], double, 0);
-}
-
-gboolean gpuflow_builder_numbers(GpuflowBuilder *builder, guint parameter, const double **numbers,
-                                 GError **error) {
-  const GArray *list = builder->values[parameter];
-  guint channels = builder->program->input.channels;
-  *numbers = list->len ? &g_array_index(list, double, 0) : NULL;
-  if (list->len == 0 || list->len == channels) return TRUE;
-  g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID,
-              "\"%s\" needs one number for each channel, alpha aside: the stream has %u, and it has %u",
-              builder->operation->parameters[parameter].name, channels, list->len);
-  return FALSE;
-}
 
 static GpuflowValue append(GpuflowBuilder *builder, const GpuflowInstruction *instruction) {
   return gpuflow_instruction_append(builder->program->instructions, instruction);
 }
 
-/* An instruction with the size and precision of `value`. */
+static const GpuflowInstruction *source_of(GpuflowBuilder *builder, GpuflowValue value) {
+  const GArray *instructions = builder->program->instructions;
+  gboolean exists =
+      gpuflow_builder_require(builder, value < instructions->len, "used a value that it was not given");
+  return gpuflow_instruction_at(instructions, exists ? value : 0);
+}
+
+/* Component i is value i. */
+static GpuflowValue check_component(GpuflowBuilder *builder, guint component) {
+  gboolean exists = component < builder->program->input.format.n_components;
+  return gpuflow_builder_require(builder, exists, "named a component that the layout does not have")
+             ? component
+             : 0;
+}
+
+/* An instruction with the size of `value`. */
 static GpuflowInstruction like(GpuflowBuilder *builder, GpuflowOpcode opcode, GpuflowValue value) {
-  const GpuflowInstruction *model = gpuflow_instruction_at(builder->program->instructions, value);
+  const GpuflowInstruction *model = source_of(builder, value);
   return (GpuflowInstruction){
-      .opcode = opcode, .wide = model->wide, .x_shift = model->x_shift, .y_shift = model->y_shift};
+      .opcode = opcode, .wide = builder->wide, .x_shift = model->x_shift, .y_shift = model->y_shift};
+}
+
+static gboolean has_size_of(const GpuflowInstruction *a, const GpuflowInstruction *b) {
+  return a->x_shift == b->x_shift && a->y_shift == b->y_shift;
+}
+
+static GpuflowValue in_precision(GpuflowBuilder *builder, GpuflowValue value, gboolean wide) {
+  if (source_of(builder, value)->wide == wide) return value;
+  GpuflowInstruction cast = like(builder, GPUFLOW_CAST, value);
+  cast.wide = wide;
+  cast.inputs[cast.n_inputs++] = value;
+  return append(builder, &cast);
 }
 
 static GpuflowConstant real_constant(GpuflowBuilder *builder, double number) {
@@ -64,14 +67,56 @@ static void add_list(GpuflowBuilder *builder, guint32 link, const double *by_cha
   g_byte_array_set_size(program->list_data, gpuflow_round_up(program->list_data->len, 8));
 }
 
-GpuflowValue gpuflow_builder_input(GpuflowBuilder *builder, guint component) { return component; }
+void gpuflow_builder_widen(GpuflowBuilder *builder) {
+  const GpuflowProgram *program = builder->program;
+  gpuflow_builder_require(builder, program->instructions->len == program->input.format.n_components,
+                          "widened too late");
+  builder->wide = TRUE;
+}
+
+GpuflowValue gpuflow_builder_input(GpuflowBuilder *builder, guint component) {
+  component = check_component(builder, component);
+  if (!builder->inputs[component])
+    builder->inputs[component] = in_precision(builder, component, builder->wide);
+  return builder->inputs[component];
+}
+
+GpuflowValue gpuflow_builder_operand(GpuflowBuilder *builder, guint component, gboolean from_first) {
+  const GpuflowLayout *input = &builder->program->input, *operand = &builder->program->operand;
+  if (!gpuflow_builder_require(builder, builder->program->has_operand, "read an operand that is not there"))
+    return 0;
+  GpuflowInstruction place = like(builder, GPUFLOW_PICK, check_component(builder, component));
+  gboolean is_single = gpuflow_operand_is_single(operand);
+  guint theirs = is_single || from_first ? 0 : MIN(component, operand->format.n_components - 1U);
+  GpuflowInstruction load = gpuflow_instruction_load(&operand->format, theirs);
+  gboolean is_woven =
+      input->format.weave == GPUFLOW_WEAVE_INTERLEAVED || input->format.weave == GPUFLOW_WEAVE_STACKED;
+  if (!has_size_of(&load, &place) || (is_woven && operand->format.weave != input->format.weave)) {
+    load.opcode = GPUFLOW_PICK;
+    load.x_shift = place.x_shift;
+    load.y_shift = place.y_shift;
+  }
+  load.from_operand = TRUE;
+  return in_precision(builder, append(builder, &load), builder->wide);
+}
+
+GpuflowValue gpuflow_builder_coordinate(GpuflowBuilder *builder, guint component, gboolean is_row) {
+  GpuflowProgram *program = builder->program;
+  GpuflowInstruction instruction =
+      like(builder, is_row ? GPUFLOW_ROW : GPUFLOW_COLUMN, check_component(builder, component));
+  if (!is_row && program->position < 0)
+    program->position = (gint)add_constant(builder, (GpuflowConstant){.integer = 0});
+  if (!is_row) instruction.constant = program->position;
+  return append(builder, &instruction);
+}
 
 GpuflowValue gpuflow_builder_constant(GpuflowBuilder *builder, guint component, double number,
                                       const double *by_channel) {
-  GpuflowInstruction instruction = like(builder, GPUFLOW_CONSTANT, component);
-  instruction.woven = builder->program->input.format.weave != GPUFLOW_WEAVE_NONE;
-  instruction.constant =
-      add_constant(builder, real_constant(builder, by_channel ? by_channel[component] : number));
+  const GpuflowLayout *layout = &builder->program->input;
+  GpuflowInstruction instruction = like(builder, GPUFLOW_CONSTANT, check_component(builder, component));
+  if (by_channel && component < layout->channels) number = by_channel[component];
+  instruction.woven = layout->format.weave != GPUFLOW_WEAVE_NONE;
+  instruction.constant = add_constant(builder, real_constant(builder, number));
   if (instruction.woven) {
     guint32 link = add_constant(builder, (GpuflowConstant){.integer = 0});
     if (by_channel) add_list(builder, link, by_channel);
@@ -79,16 +124,40 @@ GpuflowValue gpuflow_builder_constant(GpuflowBuilder *builder, guint component, 
   return append(builder, &instruction);
 }
 
+GpuflowValue gpuflow_builder_uniform(GpuflowBuilder *builder, guint component, double number) {
+  GpuflowInstruction instruction = like(builder, GPUFLOW_CONSTANT, check_component(builder, component));
+  instruction.constant = add_constant(builder, real_constant(builder, number));
+  return append(builder, &instruction);
+}
+
 static void add_memo(GpuflowBuilder *builder, GpuflowInstruction *instruction, GpuflowStateType type) {
-  GpuflowType real_type = builder->wide ? GPUFLOW_F64 : GPUFLOW_F32;
+  GpuflowType sample_type = builder->program->input.format.type,
+              real_type = builder->wide ? GPUFLOW_F64 : GPUFLOW_F32;
   instruction->remembers = TRUE;
   instruction->memo = builder->program->n_memos++;
-  instruction->memo_type = type == GPUFLOW_STATE_REAL ? real_type : builder->program->input.format.type;
+  instruction->memo_type = type == GPUFLOW_STATE_SAMPLE && gpuflow_type_is_wide(sample_type) == builder->wide
+                               ? sample_type
+                               : real_type;
+}
+
+/* Whether a gather can work the value out again at another place. */
+static gboolean can_be_recomputed(GpuflowBuilder *builder, GpuflowValue value) {
+  g_autoptr(GArray) slice = gpuflow_instructions_slice(builder->program->instructions, value);
+  for (guint i = 0; i < slice->len; i++) {
+    const GpuflowInstruction *instruction = source_of(builder, g_array_index(slice, GpuflowValue, i));
+    if (instruction->remembers || instruction->opcode == GPUFLOW_BEFORE || instruction->x_shift) return FALSE;
+  }
+  return TRUE;
 }
 
 GpuflowValue gpuflow_builder_before(GpuflowBuilder *builder, GpuflowValue value) {
   GpuflowInstruction instruction = like(builder, GPUFLOW_BEFORE, value);
-  instruction.inputs[instruction.n_inputs++] = value;
+  if (builder->misuse ||
+      !gpuflow_builder_require(
+          builder, can_be_recomputed(builder, value),
+          "asked for the neighbour of a value that is subsampled, or comes from a state or a neighbour"))
+    return 0;
+  instruction.inputs[instruction.n_inputs++] = in_precision(builder, value, builder->wide);
   if (builder->program->input.format.kind == GPUFLOW_SIGNAL)
     add_memo(builder, &instruction, GPUFLOW_STATE_REAL);
   builder->program->gathers = TRUE;
@@ -102,21 +171,27 @@ GpuflowValue gpuflow_builder_is_first(GpuflowBuilder *builder) {
 GpuflowValue gpuflow_builder_apply(GpuflowBuilder *builder, const GpuflowCall *call) {
   GpuflowProgram *program = builder->program;
   const GpuflowFormat *format = &program->input.format;
+  const GpuflowFormula *formula = call->formula;
+  if (!gpuflow_builder_require(builder, formula != NULL, "applied no formula")) return 0;
   GpuflowInstruction instruction = like(builder, GPUFLOW_APPLY, call->inputs[0]);
-  instruction.formula = call->formula;
-  instruction.n_inputs = call->formula->n_inputs;
-  memcpy(instruction.inputs, call->inputs, instruction.n_inputs * sizeof(GpuflowValue));
+  instruction.formula = formula;
+  for (; instruction.n_inputs < formula->n_inputs; instruction.n_inputs++) {
+    GpuflowValue input = call->inputs[instruction.n_inputs];
+    gpuflow_builder_require(builder, has_size_of(source_of(builder, input), &instruction),
+                            "mixed values of different sizes");
+    instruction.inputs[instruction.n_inputs] = in_precision(builder, input, builder->wide);
+  }
   if (call->rounds && !gpuflow_type_is_float(format->type)) {
     instruction.rounds = TRUE;
     instruction.low = gpuflow_format_lowest(format);
     instruction.high = gpuflow_format_highest(format);
   }
   instruction.constant = program->constants->len;
-  for (guint i = 0; i < call->formula->n_constants; i++)
+  for (guint i = 0; i < formula->n_constants; i++)
     add_constant(builder, real_constant(builder, call->constants[i]));
   instruction.optional = call->optional != FALSE;
   if (call->optional) add_constant(builder, (GpuflowConstant){.integer = call->skipped});
-  if (call->formula->has_state) {
+  if (formula->has_state) {
     add_memo(builder, &instruction, call->state_type);
     program->keeps_places = TRUE;
     if (call->optional && call->skipped)
@@ -126,46 +201,34 @@ GpuflowValue gpuflow_builder_apply(GpuflowBuilder *builder, const GpuflowCall *c
 }
 
 void gpuflow_builder_output(GpuflowBuilder *builder, guint component, GpuflowValue value) {
-  GpuflowInstruction cast = like(builder, GPUFLOW_CAST, value);
-  if (cast.wide != gpuflow_type_is_wide(builder->program->output.format.type)) {
-    cast.wide = !cast.wide;
-    cast.inputs[cast.n_inputs++] = value;
-    value = append(builder, &cast);
-  }
-  builder->program->outputs[component] = value;
+  const GpuflowFormat *format = &builder->program->output.format;
+  if (!gpuflow_builder_require(builder, component < format->n_components,
+                               "set a component that the result does not have"))
+    return;
+  GpuflowInstruction model = gpuflow_instruction_load(format, component);
+  gpuflow_builder_require(builder, has_size_of(source_of(builder, value), &model),
+                          "set a component to a value of another size");
+  builder->program->outputs[component] = in_precision(builder, value, model.wide);
 }
 
-static void take_digest(GpuflowProgram *program) {
-  g_autoptr(GChecksum) checksum =
-      g_checksum_new(G_CHECKSUM_MD5); /* of gpuflow's own structures, never a user's */
-  const GArray *instructions = program->instructions;
-  g_checksum_update(checksum, (const guchar *)instructions->data,
-                    (gssize)(instructions->len * sizeof(GpuflowInstruction)));
-  g_checksum_update(checksum, (const guchar *)program->outputs, sizeof program->outputs);
-  g_checksum_update(checksum, (const guchar *)&program->output.format, sizeof program->output.format);
-  gsize size = sizeof program->digest;
-  g_checksum_get_digest(checksum, program->digest, &size);
+void gpuflow_builder_map(GpuflowBuilder *builder, const GpuflowCall *call) {
+  const GpuflowFormat *format = &builder->program->input.format;
+  GpuflowCall each = *call;
+  for (guint i = 0; i < format->n_components; i++) {
+    if (format->components[i].role == GPUFLOW_ROLE_ALPHA) continue;
+    each.inputs[0] = gpuflow_builder_input(builder, i);
+    gpuflow_builder_output(builder, i, gpuflow_builder_apply(builder, &each));
+  }
 }
 
-GpuflowProgram *gpuflow_program_build(const GpuflowOperation *operation, GArray *const *values,
-                                      const GpuflowLayout *input, GError **error) {
-  GpuflowLayout output = operation->result == GPUFLOW_RESULT_MASK ? gpuflow_layout_mask(input) : *input;
-  if (!gpuflow_layout_check(&output, error)) return NULL;
-  g_autoptr(GpuflowProgram) program = gpuflow_program_new(input, &output);
-  GpuflowBuilder builder = {operation, values, program, gpuflow_type_is_wide(input->format.type)};
-  for (guint i = 0; i < input->format.n_components; i++) {
-    GpuflowInstruction load = gpuflow_instruction_load(&input->format, i);
-    program->outputs[i] = append(&builder, &load);
-  }
-  if (!operation->build(&builder, error)) return NULL;
-  if (program->n_memos > 64) {
-    g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_LIMIT, "\"%s\" keeps %u states, past the limit of 64",
-                operation->name, program->n_memos);
-    return NULL;
-  }
-
-  program->changes_nothing = gpuflow_layout_equal(input, &output) && !program->n_memos;
-  for (guint i = 0; i < output.format.n_components; i++) program->changes_nothing &= program->outputs[i] == i;
-  take_digest(program);
-  return g_steal_pointer(&program);
+void gpuflow_builder_kernel(GpuflowBuilder *builder, const char *source, const char *function,
+                            const double numbers[4]) {
+  GpuflowProgram *program = builder->program;
+  gboolean is_alone = !program->source && !program->constants->len && !program->has_operand &&
+                      builder->operation->result == GPUFLOW_RESULT_SAME;
+  if (!gpuflow_builder_require(builder, is_alone, "combined a kernel with something else")) return;
+  program->source = g_strdup(source);
+  program->function = g_strdup(function);
+  for (guint i = 0; i < 4; i++) add_constant(builder, (GpuflowConstant){.f64 = numbers[i]});
+  add_constant(builder, (GpuflowConstant){.integer = program->input.channels});
 }

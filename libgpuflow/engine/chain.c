@@ -29,6 +29,7 @@ GpuflowChain *gpuflow_chain_new(const char *device, GError **error) {
 static void clear_chain(gpointer data) {
   GpuflowChain *chain = data;
   if (chain->failure) g_error_free(chain->failure);
+  chain->engine->n_chains--;
   g_free(chain->fallback_reason);
   g_mutex_clear(&chain->lock);
   g_cond_clear(&chain->job_done);

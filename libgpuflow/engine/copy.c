@@ -10,6 +10,7 @@ enum { PIECE = 256 << 10, MAX_THREADS = 8 };
 
 typedef struct {
   const GpuflowView *from, *to;
+  gboolean pads; /* `to` is packed, and its padding is to be zeroed */
   GpuflowGeometry geometry;
   guint first_piece[GPUFLOW_MAX_COMPONENTS + 1];
 } Copy;
@@ -24,37 +25,46 @@ static void copy_piece(gpointer data, guint index) {
   guint8 *to = copy->to->data[i];
   gsize at = (gsize)(index - copy->first_piece[i]) * PIECE, end = MIN(at + PIECE, plane->size);
   gsize pitch = plane->pitch, row_bytes = plane->row_bytes, rows = plane->rows;
-  if (pitch == row_bytes && pitch == copy->from->pitch[i]) pitch = row_bytes = pitch * rows, rows = 1;
+  if (pitch == row_bytes && pitch == copy->from->pitch[i] && pitch == copy->to->pitch[i])
+    pitch = row_bytes = pitch * rows, rows = 1;
 
   while (at < end) {
     gsize row = at / pitch, column = at % pitch;
     gboolean is_padding = row >= rows || column >= row_bytes;
     gsize count = MIN((is_padding ? pitch : row_bytes) - column, end - at);
-    if (is_padding)
+    if (!is_padding)
+      memcpy(to + row * copy->to->pitch[i] + column, from + row * copy->from->pitch[i] + column, count);
+    else if (copy->pads)
       memset(to + at, 0, count);
-    else
-      memcpy(to + at, from + row * copy->from->pitch[i] + column, count);
     at += count;
   }
 }
 
+static void run(Copy *copy, guint planes) {
+  guint n_planes = copy->geometry.n_planes;
+  for (guint i = 0; i < n_planes; i++)
+    copy->first_piece[i + 1] =
+        copy->first_piece[i] +
+        (planes >> i & 1 ? gpuflow_divide_up(copy->geometry.planes[i].size, PIECE) : 0);
+  guint count = copy->first_piece[n_planes];
+  gpuflow_parallel_for(count, CLAMP((count - 1) / 2, 1, MAX_THREADS), copy_piece, copy);
+}
+
+void gpuflow_copy_samples(const GpuflowLayout *layout, const GpuflowView *from, const GpuflowView *to) {
+  Copy copy = {from, to};
+  gpuflow_layout_measure(layout, &copy.geometry);
+  run(&copy, G_MAXUINT);
+}
+
 GpuflowBlock *gpuflow_copy_planes(GpuflowChain *chain, const GpuflowLayout *layout, guint planes,
                                   GpuflowView *view, GError **error) {
-  Copy copy = {.from = view};
+  GpuflowView from = *view;
+  Copy copy = {&from, view, .pads = TRUE};
   gpuflow_layout_measure(layout, &copy.geometry);
-  guint n_planes = MIN(copy.geometry.n_planes, g_bit_storage(planes));
-  const GpuflowPlane *last = &copy.geometry.planes[n_planes - 1];
-  gsize size = last->offset + last->size;
-  GpuflowBlock *block = gpuflow_block_new(chain, size, error);
+  const GpuflowPlane *last = &copy.geometry.planes[MIN(copy.geometry.n_planes, g_bit_storage(planes)) - 1];
+  GpuflowBlock *block = gpuflow_block_new(chain, last->offset + last->size, error);
   if (!block) return NULL;
-
-  GpuflowView to = gpuflow_view_packed(layout, gpuflow_block_get_place(block), gpuflow_block_get_data(block));
-  copy.to = &to;
-  for (guint i = 0; i < n_planes; i++)
-    copy.first_piece[i + 1] =
-        copy.first_piece[i] + (planes >> i & 1 ? gpuflow_divide_up(copy.geometry.planes[i].size, PIECE) : 0);
-  gpuflow_parallel_for(copy.first_piece[n_planes], CLAMP(size / PIECE / 2, 1, MAX_THREADS), copy_piece,
-                       &copy);
-  *view = to;
+  *view = gpuflow_view_packed(layout, gpuflow_block_get_place(block), gpuflow_block_get_data(block));
+  run(&copy, planes);
   return block;
 }

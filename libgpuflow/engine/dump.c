@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "base/dot.h"
 #include "cuda/source.h"
 
 static void write_file(const char *folder, const char *name, const char *text) {
@@ -13,11 +14,66 @@ static void write_file(const char *folder, const char *name, const char *text) {
     g_message("GPUFLOW_DUMP_PLANS: %s", error->message);
 }
 
+static void name_result(GString *text, const GpuflowJob *job, gint node) {
+  while (node >= 0 && !job->nodes[node].program) node--;
+  if (node < 0)
+    g_string_append(text, "the input");
+  else
+    g_string_append_printf(text, "the result of %s", job->nodes[node].program->name);
+}
+
+static void describe_ports(GString *text, const GpuflowJob *job, const GpuflowPass *pass) {
+  for (guint i = 0; !pass->source && i < pass->ports->len; i++) {
+    const GpuflowPassPort *port = gpuflow_pass_port(pass, i);
+    gboolean is_written = !port->is_operand && port->node >= (gint)pass->first_node;
+    g_string_append_printf(text, "\n  %s plane %u of ", is_written ? "writes" : "reads", port->plane);
+    if (port->is_operand)
+      g_string_append_printf(text, "the operand of %s", job->nodes[port->node].program->name);
+    else
+      name_result(text, job, port->node);
+  }
+  if (pass->memos->len) g_string_append_printf(text, "\n  states: %u", pass->memos->len);
+}
+
+static char *describe_pass(const GpuflowJob *job, const GpuflowPass *pass, guint index) {
+  GString *text = g_string_new(NULL);
+  g_string_printf(text, "pass%u:", index);
+  const char *separator = " ";
+  for (guint i = pass->first_node; i < pass->end_node; i++) {
+    if (!job->nodes[i].program) continue;
+    g_string_append_printf(text, "%s%s", separator, job->nodes[i].program->name);
+    separator = " + ";
+  }
+  if (!separator[1]) g_string_append(text, " a copy");
+  if (pass->source) g_string_append_printf(text, " (%s)", pass->function);
+  describe_ports(text, job, pass);
+  return g_string_free(text, FALSE);
+}
+
+static void write_passes(const char *folder, const GpuflowPlan *plan, const GpuflowJob *job) {
+  g_autofree char *input = gpuflow_layout_describe(&job->layout);
+  g_autoptr(GString) text = g_string_new(NULL);
+  g_string_printf(text, "First used on %s, on %s.\n", input, gpuflow_chain_get_device(job->chain));
+  GString *dot = gpuflow_dot_begin();
+  gpuflow_dot_add(dot, 0, input, NULL, 0);
+  for (guint i = 0; i < plan->passes->len; i++) {
+    const GpuflowPass *pass = gpuflow_plan_pass(plan, i);
+    g_autofree char *label = describe_pass(job, pass, i), *name = g_strdup_printf("pass%u.cu", i);
+    g_string_append_printf(text, "\n%s\n", label);
+    gpuflow_dot_add(dot, i + 1, label, &(gint){(gint)i}, 1);
+    if (pass->source) write_file(folder, name, pass->source);
+  }
+  g_autofree char *graph = gpuflow_dot_end(dot);
+  write_file(folder, "plan.txt", text->str);
+  write_file(folder, "plan.dot", graph);
+}
+
 void gpuflow_plan_dump(const GpuflowPlan *plan, const GpuflowJob *job) {
   static atomic_uint count;
   const char *root = g_getenv("GPUFLOW_DUMP_PLANS");
   if (!root || !*root) return;
   g_autofree char *folder = g_strdup_printf("%s/plan-%d-%u", root, (int)getpid(), ++count);
+  write_passes(folder, plan, job);
   g_autoptr(GArray) sources = gpuflow_plan_write_source(plan);
   for (guint i = 0; i < sources->len; i++)
     write_file(folder, g_array_index(sources, GpuflowSource, i).name,

@@ -1,7 +1,6 @@
 #include "engine/engine.h"
 
 #include "base/spin.h"
-#include "config.h"
 
 enum { TRIM_INTERVAL = G_TIME_SPAN_SECOND };
 
@@ -124,7 +123,7 @@ void gpuflow_engine_run(GpuflowEngine *engine) {
   unlock_and_wake(engine);
 }
 
-static GpuflowEngine *new_engine(GpuflowBackend *backend) {
+GpuflowEngine *gpuflow_engine_new(GpuflowBackend *backend) {
   GpuflowEngine *engine = g_new0(GpuflowEngine, 1);
   engine->backend = backend;
   engine->pool = gpuflow_pool_new(backend);
@@ -136,36 +135,19 @@ static GpuflowEngine *new_engine(GpuflowBackend *backend) {
   return engine;
 }
 
-static GpuflowBackend *find_backend(const char *device, GError **error) {
-  if (g_str_equal(device, "cpu")) return gpuflow_cpu_backend_get();
-  if (!g_regex_match_simple("^(cuda:\\d+|([[:xdigit:]]+:){1,2}[[:xdigit:]]+(\\.[[:xdigit:]])?)$", device,
-                            G_REGEX_DOLLAR_ENDONLY | G_REGEX_RAW, 0)) {
-    g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID,
-                "\"%s\" is not a device: use auto, cpu, cuda:N, or a PCI bus id such as 0000:17:00.0",
-                device);
-    return NULL;
-  }
-#if GPUFLOW_HAVE_CUDA
-  return gpuflow_cuda_backend_get(device, error);
-#else
-  g_set_error_literal(error, GPUFLOW_ERROR, GPUFLOW_ERROR_NO_DEVICE,
-                      "This gpuflow was built without CUDA: install the CUDA toolkit and build it again");
-  return NULL;
-#endif
-}
-
-GpuflowEngine *gpuflow_engine_open(const char *device, GError **error) {
-  static GMutex lock;
-  static GHashTable *engines;
-  GpuflowBackend *backend = find_backend(device, error);
-  if (!backend) return NULL;
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-  if (!engines) engines = g_hash_table_new(NULL, NULL);
-  GpuflowEngine *engine = g_hash_table_lookup(engines, backend);
-  if (!engine) g_hash_table_insert(engines, backend, engine = new_engine(backend));
+gboolean gpuflow_engine_start_threads(GpuflowEngine *engine, GError **error) {
   if (!engine->starter.thread)
     engine->starter.thread = g_thread_try_new("gpuflow-start", run_starter, engine, error);
   if (engine->starter.thread && !engine->finisher.thread)
     engine->finisher.thread = g_thread_try_new("gpuflow-finish", run_finisher, engine, error);
-  return engine->finisher.thread ? engine : NULL;
+  return engine->finisher.thread != NULL;
+}
+
+void gpuflow_engine_settle(GpuflowEngine *engine) {
+  gpuflow_lock(&engine->lock);
+  for (guint64 started = engine->started; engine->finished < started; gpuflow_lock(&engine->lock)) {
+    g_mutex_unlock(&engine->lock);
+    g_usleep(100);
+  }
+  g_mutex_unlock(&engine->lock);
 }

@@ -19,6 +19,7 @@ struct GpuflowEngine {
   GpuflowBackend *backend;
   GpuflowPool *pool;
   GpuflowPlans *plans;
+  atomic_uint n_chains;
 
   GPUFLOW_APART;
   GMutex lock;
@@ -31,8 +32,17 @@ struct GpuflowEngine {
   GpuflowLaunch launches[GPUFLOW_SLOTS];
 };
 
-/* `device` is "cpu", "cuda:N" or a PCI bus id. */
+GpuflowEngine *gpuflow_engine_new(GpuflowBackend *backend);
+gboolean gpuflow_engine_start_threads(GpuflowEngine *engine, GError **error);
+
+/* Waits for the launches now in flight, and for their jobs to be let go. */
+void gpuflow_engine_settle(GpuflowEngine *engine);
+
+/* `device` is "cpu", "cuda:N" or a PCI bus id. It counts one more chain. */
 GpuflowEngine *gpuflow_engine_open(const char *device, GError **error);
+
+/* Lets go of all that the back end's engine has on the device, unless a chain is still there. */
+void gpuflow_engine_release(GpuflowBackend *backend);
 
 typedef enum { GPUFLOW_DEFERRED, GPUFLOW_WANTED, GPUFLOW_AWAITED } GpuflowUrgency;
 

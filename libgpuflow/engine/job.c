@@ -30,7 +30,10 @@ static void release_inputs(GpuflowJob *job) {
   g_clear_pointer(&job->input, gpuflow_array_unref);
   g_clear_pointer(&job->staged, gpuflow_block_unref);
   g_clear_pointer(&job->plan, gpuflow_plan_unref);
-  for (guint i = 0; i < job->n_nodes; i++) g_clear_pointer(&job->nodes[i].program, gpuflow_program_unref);
+  for (guint i = 0; i < job->n_nodes; i++) {
+    g_clear_pointer(&job->nodes[i].program, gpuflow_program_unref);
+    g_clear_pointer(&job->nodes[i].operand, gpuflow_array_unref);
+  }
 }
 
 GpuflowJob *gpuflow_job_ref(GpuflowJob *job) {
@@ -49,14 +52,15 @@ void gpuflow_job_unref(GpuflowJob *job) {
   g_free(job);
 }
 
-static guint add_node(GpuflowJob *job, GpuflowProgram *program) {
+static guint add_node(GpuflowJob *job, const GpuflowNode *node) {
   if (job->n_nodes == job->capacity) {
     GpuflowNode *nodes = g_new(GpuflowNode, job->capacity *= 2);
     memcpy(nodes, job->nodes, job->n_nodes * sizeof *nodes);
     if (job->nodes != job->first_nodes) g_free(job->nodes);
     job->nodes = nodes;
   }
-  job->nodes[job->n_nodes] = (GpuflowNode){.program = program, .is_held = TRUE};
+  job->nodes[job->n_nodes] = *node;
+  job->nodes[job->n_nodes].is_held = TRUE;
   return job->n_nodes++;
 }
 
@@ -67,13 +71,14 @@ static GpuflowArray *new_result(GpuflowJob *job, guint node, const GpuflowLayout
   return array;
 }
 
-GpuflowArray *gpuflow_job_record(GpuflowArray *input, GpuflowProgram *program) {
+GpuflowArray *gpuflow_job_record(GpuflowArray *input, const GpuflowNode *step) {
+  const GpuflowProgram *program = step->program;
   GpuflowLayout layout = program ? gpuflow_program_result(program, &input->layout) : input->layout;
   GpuflowJob *job = input->job;
   if (job) {
     g_mutex_lock(&job->lock);
     if (job->stage == GPUFLOW_JOB_OPEN && input->node == job->n_nodes - 1) {
-      guint node = add_node(job, program);
+      guint node = add_node(job, step);
       /* If nobody else can see the input, it becomes the result, and the step allocates nothing. */
       gboolean is_shared = !g_atomic_ref_count_compare(&input->references, 1);
       job->nodes[input->node].is_held = is_shared;
@@ -93,7 +98,7 @@ GpuflowArray *gpuflow_job_record(GpuflowArray *input, GpuflowProgram *program) {
     gpuflow_job_wait(job, NULL);
   }
   job = new_job(input);
-  return new_result(job, add_node(job, program), &layout);
+  return new_result(job, add_node(job, step), &layout);
 }
 
 gboolean gpuflow_job_direct(GpuflowArray *array, gboolean to_host) {
@@ -126,6 +131,11 @@ static void measure(GpuflowJob *job) {
     job->scratch_size = job->size;
 
   for (guint i = 0; i < job->n_nodes; i++) {
+    const GpuflowArray *operand = job->nodes[i].operand;
+    if (operand) {
+      gpuflow_layout_measure(&operand->layout, &geometry);
+      job->size += geometry.size;
+    }
     if (!job->plan->is_written[i]) continue;
     GpuflowLayout layout = gpuflow_job_layout(job, (gint)i);
     gpuflow_layout_measure(&layout, &geometry);

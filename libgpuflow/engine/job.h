@@ -19,8 +19,11 @@ struct GpuflowArray {
 
 /* A recorded step. */
 typedef struct {
-  GpuflowProgram *program; /* NULL for a plain copy */
-  gboolean is_held;        /* an array stands for its result */
+  GpuflowProgram *program;        /* NULL for a plain copy */
+  GpuflowArray *operand;          /* where the kernels can read it; or NULL */
+  gint64 position;                /* the frames of a signal that the step has seen */
+  const GpuflowView *destination; /* the caller's memory, in place of a block; or NULL */
+  gboolean is_held;               /* an array stands for its result */
   gboolean to_host;
   GpuflowBlock *block; /* that result */
   guint8 *target;      /* where the kernels write it, if they do */
@@ -58,8 +61,8 @@ struct GpuflowJob {
   GpuflowNode first_nodes[6];
 };
 
-/* Takes both references, and returns the result. */
-GpuflowArray *gpuflow_job_record(GpuflowArray *input, GpuflowProgram *program);
+/* Takes the reference to `input` and those in `node`, and returns the result. */
+GpuflowArray *gpuflow_job_record(GpuflowArray *input, const GpuflowNode *node);
 
 /* Has `array` written to the host or the device, if its job is still open. */
 gboolean gpuflow_job_direct(GpuflowArray *array, gboolean to_host);
@@ -81,6 +84,23 @@ void gpuflow_job_wake(GpuflowJob *job);
  * the chain's. `view` becomes the copy's. */
 GpuflowBlock *gpuflow_copy_planes(GpuflowChain *chain, const GpuflowLayout *layout, guint planes,
                                   GpuflowView *view, GError **error);
+
+/* Copies samples on the host, and nothing between them. */
+void gpuflow_copy_samples(const GpuflowLayout *layout, const GpuflowView *from, const GpuflowView *to);
+
+/* As the public gpuflow_array_to_ calls: finished, and where the kernels of `chain` can read it. */
+GpuflowArray *gpuflow_array_to_operand(GpuflowArray *array, GpuflowChain *chain, GError **error);
+
+/* Fails if the chain can't reach the view, or if its planes are missing or its rows overlap. */
+gboolean gpuflow_view_check(const GpuflowView *view, const GpuflowLayout *layout, GpuflowChain *chain,
+                            GError **error);
+
+/* As gpuflow_array_wrap(), for what is known to be sound. */
+GpuflowArray *gpuflow_array_new(GpuflowChain *chain, const GpuflowLayout *layout, const GpuflowView *view,
+                                const GpuflowLoan *loan);
+
+/* The planes of an array whose job, if it has one, has succeeded. */
+GpuflowView gpuflow_array_view(const GpuflowArray *array);
 
 /* The bytes from a plane's first sample to its last. */
 static inline gsize gpuflow_plane_span(const GpuflowPlane *plane, gsize pitch) {

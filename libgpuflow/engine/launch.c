@@ -8,9 +8,9 @@ void gpuflow_launch_init(GpuflowLaunch *launch, guint slot, GpuflowPool *pool) {
   *launch = (GpuflowLaunch){
       .slot = slot,
       .pool = pool,
-      .uploads = g_array_new(FALSE, FALSE, sizeof(GpuflowCopy)),
+      .uploads = g_array_new(FALSE, FALSE, sizeof(GpuflowTransfer)),
       .passes = g_array_new(FALSE, FALSE, sizeof(GpuflowLaunchPass)),
-      .downloads = g_array_new(FALSE, FALSE, sizeof(GpuflowCopy)),
+      .downloads = g_array_new(FALSE, FALSE, sizeof(GpuflowTransfer)),
       .scratch = g_ptr_array_new_with_free_func((GDestroyNotify)gpuflow_block_unref),
   };
 }
@@ -37,7 +37,7 @@ static gboolean place_input(GpuflowLaunch *launch, const GpuflowBackend *backend
   stats->bytes_uploaded += total;
   for (guint i = 0; total > backend->in_place_limit && i < geometry.n_planes; i++) {
     if (!spans[i]) continue;
-    GpuflowCopy copy = {take_scratch(launch, backend, spans[i], error), job->source.data[i], spans[i]};
+    GpuflowTransfer copy = {take_scratch(launch, backend, spans[i], error), job->source.data[i], spans[i]};
     if (!copy.to) return FALSE;
     g_array_append_val(launch->uploads, copy);
     job->source.data[i] = copy.to;
@@ -48,6 +48,7 @@ static gboolean place_input(GpuflowLaunch *launch, const GpuflowBackend *backend
 static gboolean place_result(GpuflowLaunch *launch, const GpuflowBackend *backend, GpuflowJob *job,
                              guint index, GpuflowStats *stats, GError **error) {
   GpuflowNode *node = &job->nodes[index];
+  if (node->destination) return TRUE;
   GpuflowLayout layout = gpuflow_job_layout(job, (gint)index);
   GpuflowGeometry geometry;
   gpuflow_layout_measure(&layout, &geometry);
@@ -58,9 +59,10 @@ static gboolean place_result(GpuflowLaunch *launch, const GpuflowBackend *backen
     node->target = gpuflow_block_get_data(node->block);
     if (place == backend->device_place) return TRUE;
     stats->bytes_downloaded += geometry.size;
-    if (geometry.size <= backend->in_place_limit) return TRUE;
+    /* A user's kernel may use atomics, which the link does not carry. */
+    if (geometry.size <= backend->in_place_limit && !launch->plan->has_user_kernel) return TRUE;
   }
-  GpuflowCopy copy = {node->target, take_scratch(launch, backend, geometry.size, error), geometry.size};
+  GpuflowTransfer copy = {node->target, take_scratch(launch, backend, geometry.size, error), geometry.size};
   node->target = (guint8 *)copy.from;
   if (copy.from && node->is_held) g_array_append_val(launch->downloads, copy);
   return copy.from != NULL;

@@ -9,7 +9,7 @@ typedef struct {
   guint8 *to;
   const guint8 *from;
   gsize size;
-} GpuflowCopy;
+} GpuflowTransfer;
 
 /* Where a pass's tasks are in the table. */
 typedef struct {
@@ -25,13 +25,13 @@ struct GpuflowLaunch {
   GQueue jobs;
 
   /* What the back end does, in this order. */
-  GArray *uploads;            /* GpuflowCopy */
+  GArray *uploads;            /* GpuflowTransfer */
   GpuflowBlock *table;        /* on the host; it stays with the slot */
   GpuflowBlock *device_table; /* for a back end that wants a copy */
   gsize table_size;
   guint n_tasks;
   GArray *passes;    /* GpuflowLaunchPass; empty if there is nothing to run */
-  GArray *downloads; /* GpuflowCopy */
+  GArray *downloads; /* GpuflowTransfer */
 
   GpuflowPool *pool;
   GPtrArray *scratch; /* blocks to release when it is done */

@@ -9,6 +9,8 @@ typedef struct {
   gint node; /* whose result it is; -1 for the job's input */
   guint plane;
   GpuflowFormat format;
+  gboolean is_operand; /* it is that node's operand instead */
+  gboolean is_picked;  /* read sample by sample, from its first component */
 } GpuflowPassPort;
 
 typedef struct {
@@ -21,7 +23,9 @@ typedef struct {
   guint first_node, end_node;
   GArray *instructions; /* only those that something needs */
   GArray *ports, *memos;
-  guint n_constants;     /* its nodes', one after another */
+  char *source,
+      *function;     /* of a user's kernel, in place of instructions. Its ports are four in, then four out. */
+  guint n_constants; /* its nodes', one after another */
   gboolean keeps_places; /* it has state for each place, so one thread does a stream's buffers in order */
   gsize memos_offset, constants_offset, task_size;
 } GpuflowPass;
@@ -31,7 +35,7 @@ struct GpuflowPlan {
   GArray *passes;
   guint input_planes;   /* a bit for each that is read */
   gboolean *is_written; /* for each node */
-  gboolean keeps_places;
+  gboolean keeps_places, has_user_kernel;
 
   GMutex compile_lock;
   _Atomic(gpointer) code; /* the back end's */
@@ -44,9 +48,6 @@ GpuflowPlan *gpuflow_plan_new(const GpuflowJob *job, gboolean fuse);
 GpuflowPlan *gpuflow_plan_ref(GpuflowPlan *plan);
 void gpuflow_plan_unref(GpuflowPlan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GpuflowPlan, gpuflow_plan_unref)
-
-/* The instructions that `value` is computed from, in order, ending with itself. The caller owns the array. */
-GArray *gpuflow_pass_slice(const GpuflowPass *pass, GpuflowValue value);
 
 static inline const GpuflowPass *gpuflow_plan_pass(const GpuflowPlan *plan, guint index) {
   return &g_array_index(plan->passes, GpuflowPass, index);
@@ -66,6 +67,8 @@ void gpuflow_plan_dump(const GpuflowPlan *plan, const GpuflowJob *job);
 typedef struct GpuflowPlans GpuflowPlans;
 
 GpuflowPlans *gpuflow_plans_new(GpuflowBackend *backend);
+
+void gpuflow_plans_clear(GpuflowPlans *plans);
 
 /* The caller owns the plan. Threads that want the same one at once compile it once. */
 GpuflowPlan *gpuflow_plans_get(GpuflowPlans *plans, const GpuflowJob *job, gboolean fuse, GError **error);

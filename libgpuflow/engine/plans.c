@@ -54,6 +54,11 @@ GpuflowPlans *gpuflow_plans_new(GpuflowBackend *backend) {
   return plans;
 }
 
+void gpuflow_plans_clear(GpuflowPlans *plans) {
+  g_autoptr(GMutexLocker) locker = gpuflow_lock(&plans->lock);
+  g_hash_table_remove_all(plans->by_key);
+}
+
 /* Returns a reference to it, to be dropped outside the lock: unloading its code waits for the device. */
 static GpuflowPlan *evict_oldest(GpuflowPlans *plans) {
   GHashTableIter iter;

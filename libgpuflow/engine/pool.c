@@ -32,6 +32,7 @@ struct Slab {
 struct GpuflowPool {
   GpuflowBackend *backend;
   gboolean is_exact; /* no rounding and no reuse, so that a memory checker sees every overrun */
+  GMutex trim_lock;  /* so that a trim does not return while another is still freeing */
   GMutex lock;
   GHashTable
       *free_blocks; /* a GQueue for each size and place, the latest first: it may still be in a cache */
@@ -44,6 +45,7 @@ GpuflowPool *gpuflow_pool_new(GpuflowBackend *backend) {
   pool->backend = backend;
   pool->is_exact = g_strcmp0(g_getenv("GPUFLOW_EXACT_MEMORY"), "1") == 0;
   pool->free_blocks = g_hash_table_new(NULL, NULL);
+  g_mutex_init(&pool->trim_lock);
   g_mutex_init(&pool->lock);
   return pool;
 }
@@ -145,6 +147,7 @@ gboolean gpuflow_pool_reserve(GpuflowPool *pool, GpuflowPlace place, gsize size,
 }
 
 void gpuflow_pool_trim(GpuflowPool *pool, gint64 idle_us) {
+  g_autoptr(GMutexLocker) trimming = g_mutex_locker_new(&pool->trim_lock);
   evict(pool, g_get_monotonic_time() - idle_us, G_MAXSIZE);
   g_autoptr(GMutexLocker) locker = gpuflow_lock(&pool->lock);
   pool->peak_bytes = MIN(pool->peak_bytes, pool->busy_bytes + pool->idle_bytes);

@@ -15,6 +15,8 @@ static void clear_program(gpointer data) {
   g_array_unref(program->instructions);
   g_array_unref(program->constants);
   g_array_unref(program->lists);
+  g_free(program->source);
+  g_free(program->function);
   g_byte_array_unref(program->list_data);
   if (program->state) g_atomic_rc_box_release_full(program->state, clear_state);
 }
@@ -23,6 +25,7 @@ GpuflowProgram *gpuflow_program_new(const GpuflowLayout *input, const GpuflowLay
   GpuflowProgram *program = g_atomic_rc_box_new0(GpuflowProgram);
   program->input = *input;
   program->output = *output;
+  program->position = -1;
   program->instructions = g_array_new(FALSE, FALSE, sizeof(GpuflowInstruction));
   program->constants = g_array_new(FALSE, FALSE, sizeof(GpuflowConstant));
   program->lists = g_array_new(FALSE, FALSE, sizeof(GpuflowList));
@@ -34,10 +37,38 @@ GpuflowProgram *gpuflow_program_ref(GpuflowProgram *program) { return g_atomic_r
 
 void gpuflow_program_unref(GpuflowProgram *program) { g_atomic_rc_box_release_full(program, clear_program); }
 
-gboolean gpuflow_program_takes(const GpuflowProgram *program, const GpuflowLayout *input) {
-  GpuflowLayout layout = *input;
-  if (layout.format.kind == GPUFLOW_SIGNAL) layout.width = program->input.width;
-  return gpuflow_layout_equal(&layout, &program->input);
+static gboolean is_like(const GpuflowLayout *layout, const GpuflowLayout *model) {
+  GpuflowLayout copy = *layout;
+  if (copy.format.kind == GPUFLOW_SIGNAL) copy.width = model->width;
+  return gpuflow_layout_equal(&copy, model);
+}
+
+gboolean gpuflow_program_takes(const GpuflowProgram *program, const GpuflowLayout *input,
+                               const GpuflowLayout *operand) {
+  if (!operand) return !program->has_operand && is_like(input, &program->input);
+  return program->has_operand && operand->width == input->width && is_like(input, &program->input) &&
+         is_like(operand, &program->operand);
+}
+
+static gboolean has_same_channels(const GpuflowLayout *a, const GpuflowLayout *b) {
+  if (a->channels != b->channels || a->format.weave == GPUFLOW_WEAVE_MOSAIC ||
+      MIN(a->format.n_components, a->channels) != MIN(b->format.n_components, b->channels))
+    return FALSE;
+  const GpuflowComponent *p = &a->format.components[1], *q = &b->format.components[1];
+  return p->role == q->role && p->x_shift == q->x_shift && p->y_shift == q->y_shift;
+}
+
+gboolean gpuflow_operand_check(const GpuflowLayout *input, const GpuflowLayout *operand, GError **error) {
+  if (input->format.kind == operand->format.kind && input->width == operand->width &&
+      input->height == operand->height && (input->rate == operand->rate || !input->rate || !operand->rate) &&
+      (gpuflow_operand_is_single(operand) || has_same_channels(input, operand)))
+    return TRUE;
+  g_autofree char *ours = gpuflow_layout_describe(input), *theirs = gpuflow_layout_describe(operand);
+  g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID,
+              "The input is %s, but the operand is %s: it needs the same size and rate, and the same "
+              "channels or just one",
+              ours, theirs);
+  return FALSE;
 }
 
 GpuflowLayout gpuflow_program_result(const GpuflowProgram *program, const GpuflowLayout *input) {
@@ -46,23 +77,15 @@ GpuflowLayout gpuflow_program_result(const GpuflowProgram *program, const Gpuflo
   return layout;
 }
 
-void gpuflow_program_inherit(GpuflowProgram *program, const GpuflowProgram *earlier) {
-  if (!program->n_memos) return;
-  if (earlier && gpuflow_program_takes(earlier, &program->input) &&
-      memcmp(earlier->digest, program->digest, sizeof program->digest) == 0) {
+gboolean gpuflow_program_inherit(GpuflowProgram *program, const GpuflowProgram *earlier) {
+  gboolean continues = earlier && is_like(&program->input, &earlier->input);
+  if (!program->n_memos) return continues;
+  if (continues && memcmp(earlier->digest, program->digest, sizeof program->digest) == 0) {
     program->state = g_atomic_rc_box_acquire(earlier->state);
-    return;
+  } else {
+    program->state =
+        g_atomic_rc_box_alloc0(sizeof(GpuflowState) + program->n_memos * sizeof(GpuflowStateMemo));
+    program->state->n_memos = program->n_memos;
   }
-  program->state = g_atomic_rc_box_alloc0(sizeof(GpuflowState) + program->n_memos * sizeof(GpuflowStateMemo));
-  program->state->n_memos = program->n_memos;
-}
-
-GpuflowInstruction gpuflow_instruction_load(const GpuflowFormat *format, guint component) {
-  return (GpuflowInstruction){
-      .opcode = GPUFLOW_LOAD,
-      .component = component,
-      .wide = gpuflow_type_is_wide(format->type),
-      .x_shift = format->components[component].x_shift,
-      .y_shift = format->components[component].y_shift,
-  };
+  return continues;
 }

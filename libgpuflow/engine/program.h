@@ -10,9 +10,12 @@
 
 typedef enum {
   GPUFLOW_LOAD,     /* a component of an array */
+  GPUFLOW_PICK,     /* the same, sample by sample, from an operand that is arranged another way */
   GPUFLOW_STORE,    /* a plane of an array; its inputs are the plane's components, in their order */
   GPUFLOW_CONSTANT, /* followed in the constants, if `woven`, by a link to a list by channel */
   GPUFLOW_IS_FIRST,
+  GPUFLOW_COLUMN, /* its constant is the frames before this buffer */
+  GPUFLOW_ROW,
   GPUFLOW_BEFORE,
   GPUFLOW_CAST,  /* between float and double */
   GPUFLOW_APPLY, /* followed in the constants, if `optional`, by whether it is skipped */
@@ -31,7 +34,7 @@ typedef struct {
   guint8 x_shift, y_shift;
   guint8 rounds, optional, woven, remembers;
   guint8 memo_type; /* GpuflowType */
-  guint8 unused;
+  guint8 from_operand;
 } GpuflowInstruction;
 
 G_STATIC_ASSERT(sizeof(GpuflowInstruction) == 64);
@@ -57,17 +60,21 @@ typedef struct {
   guint32 offset;   /* in `list_data` */
 } GpuflowList;
 
-enum { GPUFLOW_DIGEST_SIZE = 16 };
+enum { GPUFLOW_DIGEST_SIZE = 20 };
 
-typedef struct {
+typedef struct GpuflowProgram {
   GPUFLOW_APART;
-  GpuflowLayout input, output; /* a signal's width is that of the first array only */
-  GArray *instructions;        /* starts with a load of each component */
+  const char *name; /* the operation's */
+  gboolean has_operand;
+  GpuflowLayout input, operand, output; /* a signal's width is that of the first array only */
+  GArray *instructions;                 /* starts with a load of each component */
   GpuflowValue outputs[GPUFLOW_MAX_COMPONENTS];
   guint8 digest[GPUFLOW_DIGEST_SIZE]; /* of all the above but sizes */
   gboolean changes_nothing, gathers, keeps_places;
+  char *source, *function; /* of a user's kernel, which takes the place of instructions */
 
   GArray *constants; /* GpuflowConstant */
+  gint position;     /* the constant that gets a signal's position, or -1 */
   GArray *lists;     /* GpuflowList */
   GByteArray *list_data;
   guint64 skipped_memos; /* a bit for each */
@@ -78,14 +85,34 @@ typedef struct {
   gsize lists_offset; /* and where */
 } GpuflowProgram;
 
-/* `values` has a GArray of doubles for each of the operation's parameters. The program has no state yet. */
-GpuflowProgram *gpuflow_program_build(const GpuflowOperation *operation, GArray *const *values,
-                                      const GpuflowLayout *input, GError **error);
+/* What a parameter is set to. */
+typedef struct {
+  GArray *numbers; /* doubles */
+  char *text;
+  GBytes *file; /* once it has been read */
+} GpuflowSetting;
 
-/* Gives `program` the state of `earlier` if that fits it, else a new one. `earlier` may be NULL. */
-void gpuflow_program_inherit(GpuflowProgram *program, const GpuflowProgram *earlier);
+/* There is a setting for each of the operation's parameters. `operand` may be NULL. A trial is on a layout
+ * that only stands in for the real one. The program has no state yet. */
+GpuflowProgram *gpuflow_program_build(const GpuflowOperation *operation, GpuflowSetting *settings,
+                                      const GpuflowLayout *input, const GpuflowLayout *operand,
+                                      gboolean is_trial, GError **error);
 
-gboolean gpuflow_program_takes(const GpuflowProgram *program, const GpuflowLayout *input);
+/* Fails, with both layouts, unless the operand has a sample for each of the input's. */
+gboolean gpuflow_operand_check(const GpuflowLayout *input, const GpuflowLayout *operand, GError **error);
+
+/* Whether one sample of the operand serves all the channels at its place. */
+static inline gboolean gpuflow_operand_is_single(const GpuflowLayout *operand) {
+  return operand->channels == 1 || operand->format.weave == GPUFLOW_WEAVE_MOSAIC;
+}
+
+/* Gives `program` the state of `earlier` if that fits it, else a new one. `earlier` may be NULL. Returns
+ * whether it was for the same stream: one of the same layout. */
+gboolean gpuflow_program_inherit(GpuflowProgram *program, const GpuflowProgram *earlier);
+
+/* `operand` may be NULL. */
+gboolean gpuflow_program_takes(const GpuflowProgram *program, const GpuflowLayout *input,
+                               const GpuflowLayout *operand);
 
 /* The layout of the result for an input that the program takes. */
 GpuflowLayout gpuflow_program_result(const GpuflowProgram *program, const GpuflowLayout *input);
@@ -104,6 +131,15 @@ static inline GpuflowValue gpuflow_instruction_append(GArray *instructions,
   g_array_append_vals(instructions, instruction, 1);
   return instructions->len - 1;
 }
+
+/* Marks all that the marked instructions are computed from. */
+void gpuflow_instructions_mark_inputs(const GArray *instructions, gboolean *is_marked);
+
+/* The values that `value` is computed from, in order, ending with itself. The caller owns the array. */
+GArray *gpuflow_instructions_slice(const GArray *instructions, GpuflowValue value);
+
+/* Gives each value a register, reusing those whose values are dead, and returns how many that takes. */
+guint gpuflow_instructions_allocate(const GArray *instructions, guint *registers);
 
 /* The instruction that loads a component of `format`. */
 GpuflowInstruction gpuflow_instruction_load(const GpuflowFormat *format, guint component);

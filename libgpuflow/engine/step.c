@@ -1,37 +1,43 @@
 #include <gpuflow/step.h>
-#include <math.h>
 #include <string.h>
 
 #include "engine/chain.h"
-#include "engine/job.h"
+#include "engine/engine.h"
 
 struct GpuflowStep {
   const GpuflowOperation *operation;
   GMutex lock;
-  GArray **values;      /* under the lock */
-  atomic_bool is_stale; /* they have changed since `program` was built */
+  GpuflowSetting *settings; /* under the lock */
+  atomic_bool is_stale;     /* they have changed since `program` was built */
 
   /* The recording thread's own. */
   GpuflowProgram *program;
   GpuflowEngine *engine; /* that holds the program's state */
+  gint64 position;       /* the frames of a signal so far */
 };
 
 GpuflowStep *gpuflow_step_new(const GpuflowOperation *operation) {
   GpuflowStep *step = g_new0(GpuflowStep, 1);
   step->operation = operation;
   g_mutex_init(&step->lock);
-  step->values = g_new(GArray *, operation->n_parameters);
+  step->settings = g_new(GpuflowSetting, operation->n_parameters);
   for (guint i = 0; i < operation->n_parameters; i++) {
     const GpuflowParameter *parameter = &operation->parameters[i];
-    step->values[i] = g_array_new(FALSE, FALSE, sizeof(double));
-    if (parameter->kind != GPUFLOW_PARAMETER_NUMBERS) g_array_append_val(step->values[i], parameter->initial);
+    step->settings[i] =
+        (GpuflowSetting){g_array_new(FALSE, FALSE, sizeof(double)), g_strdup(parameter->initial_text)};
+    if (parameter->kind == GPUFLOW_PARAMETER_NUMBER || parameter->kind == GPUFLOW_PARAMETER_CHOICE)
+      g_array_append_val(step->settings[i].numbers, parameter->initial);
   }
   return step;
 }
 
 void gpuflow_step_free(GpuflowStep *step) {
-  for (guint i = 0; i < step->operation->n_parameters; i++) g_array_unref(step->values[i]);
-  g_free(step->values);
+  for (guint i = 0; i < step->operation->n_parameters; i++) {
+    g_array_unref(step->settings[i].numbers);
+    g_free(step->settings[i].text);
+    g_bytes_unref(step->settings[i].file);
+  }
+  g_free(step->settings);
   g_clear_pointer(&step->program, gpuflow_program_unref);
   g_mutex_clear(&step->lock);
   g_free(step);
@@ -41,6 +47,20 @@ static const GpuflowParameter *find_parameter(const GpuflowOperation *operation,
   for (guint i = 0; i < operation->n_parameters; i++)
     if (g_str_equal(operation->parameters[i].name, name)) return &operation->parameters[i];
   return NULL;
+}
+
+static GpuflowSetting *setting_of(GpuflowStep *step, const GpuflowParameter *parameter) {
+  return &step->settings[parameter - step->operation->parameters];
+}
+
+static gboolean is_text(const GpuflowParameter *parameter) {
+  return parameter->kind >= GPUFLOW_PARAMETER_TEXT;
+}
+
+static gboolean refuse(GpuflowStep *step, const char *name, const char *problem, GError **error) {
+  g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID, "The parameter \"%s\" of %s %s", name,
+              step->operation->name, problem);
+  return FALSE;
 }
 
 static gboolean is_allowed(const GpuflowParameter *parameter, double number) {
@@ -54,18 +74,15 @@ static gboolean is_allowed(const GpuflowParameter *parameter, double number) {
 gboolean gpuflow_step_set(GpuflowStep *step, const char *name, const double *numbers, guint count,
                           GError **error) {
   const GpuflowParameter *parameter = find_parameter(step->operation, name);
-  const char *problem = parameter ? NULL : "does not exist";
-  if (parameter && parameter->kind != GPUFLOW_PARAMETER_NUMBERS && count != 1) problem = "takes one number";
-  for (guint i = 0; !problem && i < count; i++)
-    if (!is_allowed(parameter, numbers[i])) problem = "is out of range";
-  if (problem) {
-    g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID, "The parameter \"%s\" of %s %s", name,
-                step->operation->name, problem);
-    return FALSE;
-  }
+  if (!parameter || is_text(parameter))
+    return refuse(step, name, parameter ? "takes text" : "does not exist", error);
+  if (parameter->kind != GPUFLOW_PARAMETER_NUMBERS && count != 1)
+    return refuse(step, name, "takes one number", error);
+  for (guint i = 0; i < count; i++)
+    if (!is_allowed(parameter, numbers[i])) return refuse(step, name, "is out of range", error);
 
   g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&step->lock);
-  GArray *values = step->values[parameter - step->operation->parameters];
+  GArray *values = setting_of(step, parameter)->numbers;
   if (values->len == count && (!count || memcmp(values->data, numbers, count * sizeof *numbers) == 0))
     return TRUE;
   g_array_append_vals(g_array_set_size(values, 0), numbers, count);
@@ -77,16 +94,59 @@ GArray *gpuflow_step_get(GpuflowStep *step, const char *name) {
   const GpuflowParameter *parameter = find_parameter(step->operation, name);
   if (!parameter) return NULL;
   g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&step->lock);
-  const GArray *values = step->values[parameter - step->operation->parameters];
+  const GArray *values = setting_of(step, parameter)->numbers;
   return g_array_append_vals(g_array_new(FALSE, FALSE, sizeof(double)), values->data, values->len);
 }
 
-static gboolean update_program(GpuflowStep *step, const GpuflowLayout *input, GError **error) {
-  if (step->program && !step->is_stale && gpuflow_program_takes(step->program, input)) return TRUE;
+gboolean gpuflow_step_set_text(GpuflowStep *step, const char *name, const char *text, GError **error) {
+  const GpuflowParameter *parameter = find_parameter(step->operation, name);
+  if (parameter && parameter->kind == GPUFLOW_PARAMETER_CHOICE) {
+    guint i = 0;
+    while (parameter->choices[i].name && g_strcmp0(parameter->choices[i].name, text) != 0) i++;
+    return gpuflow_step_set(step, name, &(double){i}, 1, error);
+  }
+  if (!parameter || !is_text(parameter))
+    return refuse(step, name, parameter ? "takes numbers" : "does not exist", error);
   g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&step->lock);
-  GpuflowProgram *program = gpuflow_program_build(step->operation, step->values, input, error);
+  GpuflowSetting *setting = setting_of(step, parameter);
+  g_free(setting->text);
+  setting->text = g_strdup(text);
+  g_clear_pointer(&setting->file, g_bytes_unref);
+  step->is_stale = TRUE;
+  return TRUE;
+}
+
+char *gpuflow_step_get_text(GpuflowStep *step, const char *name) {
+  const GpuflowParameter *parameter = find_parameter(step->operation, name);
+  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&step->lock);
+  return parameter ? g_strdup(setting_of(step, parameter)->text) : NULL;
+}
+
+gboolean gpuflow_step_check(GpuflowStep *step, GpuflowChain *chain, gboolean has_operand, GError **error) {
+  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&step->lock);
+  gboolean has_text = FALSE;
+  for (guint i = 0; i < step->operation->n_parameters; i++) {
+    has_text |= is_text(&step->operation->parameters[i]);
+    g_clear_pointer(&step->settings[i].file, g_bytes_unref);
+  }
+  if (!has_text) return TRUE;
+  step->is_stale = TRUE;
+  GpuflowLayout layout = gpuflow_layout_image(GPUFLOW_F32, 1, 1, 1, FALSE);
+  g_autoptr(GpuflowProgram) program = gpuflow_program_build(step->operation, step->settings, &layout,
+                                                            has_operand ? &layout : NULL, TRUE, error);
+  if (!program || !program->source || !chain) return program != NULL;
+  return chain->engine->backend->check_kernel(chain->engine->backend, program, error);
+}
+
+static gboolean update_program(GpuflowStep *step, const GpuflowLayout *input, const GpuflowLayout *operand,
+                               GError **error) {
+  GpuflowProgram *old = step->program;
+  if (old && !step->is_stale && gpuflow_program_takes(old, input, operand)) return TRUE;
+  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&step->lock);
+  GpuflowProgram *program =
+      gpuflow_program_build(step->operation, step->settings, input, operand, FALSE, error);
   if (!program) return FALSE;
-  gpuflow_program_inherit(program, step->program);
+  if (!gpuflow_program_inherit(program, old)) step->position = 0;
   g_clear_pointer(&step->program, gpuflow_program_unref);
   step->program = program;
   step->is_stale = FALSE;
@@ -95,27 +155,34 @@ static gboolean update_program(GpuflowStep *step, const GpuflowLayout *input, GE
 
 gboolean gpuflow_step_prepare(GpuflowStep *step, const GpuflowLayout *input, GpuflowLayout *output,
                               GError **error) {
-  if (!gpuflow_layout_check(input, error) || !update_program(step, input, error)) return FALSE;
+  if (!gpuflow_layout_check(input, error) || !update_program(step, input, NULL, error)) return FALSE;
   *output = gpuflow_program_result(step->program, input);
   return TRUE;
 }
 
-static GpuflowProgram *get_program(GpuflowStep *step, GpuflowArray *input, GError **error) {
+GpuflowArray *gpuflow_step_record(GpuflowStep *step, GpuflowArray *input, GpuflowArray *operand,
+                                  GError **error) {
+  if (!input) return NULL;
   GpuflowEngine *engine = input->chain->engine;
-  if (step->engine && step->engine != engine) g_clear_pointer(&step->program, gpuflow_program_unref);
+  if (step->engine && step->engine != engine) gpuflow_step_restart(step);
   step->engine = engine;
-  return update_program(step, &input->layout, error) ? gpuflow_program_ref(step->program) : NULL;
-}
-
-GpuflowArray *gpuflow_step_record(GpuflowStep *step, GpuflowArray *input, GError **error) {
-  GpuflowProgram *program = get_program(step, input, error);
-  if (!program) {
+  GpuflowNode node = {0};
+  if (!update_program(step, &input->layout, operand ? &operand->layout : NULL, error) ||
+      (operand &&
+       !(node.operand = gpuflow_array_to_operand(gpuflow_array_ref(operand), input->chain, error)))) {
     gpuflow_array_unref(input);
     return NULL;
   }
-  if (!program->changes_nothing) return gpuflow_job_record(input, program);
-  gpuflow_program_unref(program);
-  return input;
+  node.position = step->position;
+  if (input->layout.format.kind == GPUFLOW_SIGNAL) step->position += (gint64)input->layout.width;
+  if (step->program->changes_nothing) {
+    g_clear_pointer(&node.operand, gpuflow_array_unref);
+    return input;
+  }
+  /* A user's kernel gets a packed, aligned copy on the device, whatever its input was. */
+  if (step->program->source) input = gpuflow_job_record(input, &(GpuflowNode){0});
+  node.program = gpuflow_program_ref(step->program);
+  return gpuflow_job_record(input, &node);
 }
 
 void gpuflow_step_restart(GpuflowStep *step) { g_clear_pointer(&step->program, gpuflow_program_unref); }

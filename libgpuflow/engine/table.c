@@ -45,24 +45,39 @@ static void write_grid(GpuflowTask *task, const GpuflowLayout *layout) {
   GpuflowGeometry geometry;
   gpuflow_layout_measure(layout, &geometry);
   GpuflowWeave weave = layout->format.weave;
-  *task = (GpuflowTask){
-      .columns = (int64_t)geometry.columns, .rows = geometry.rows, .across = 1, .down = 1, .band = 1};
+  *task = (GpuflowTask){.columns = (int64_t)geometry.columns, .rows = geometry.rows, .across = 1};
   if (weave == GPUFLOW_WEAVE_INTERLEAVED) task->across = layout->channels;
-  if (weave == GPUFLOW_WEAVE_STACKED) task->down = layout->channels, task->band = layout->height;
-  if (weave == GPUFLOW_WEAVE_MOSAIC) task->across = task->down = 2;
+  if (weave == GPUFLOW_WEAVE_STACKED) task->band = layout->height;
+  if (weave == GPUFLOW_WEAVE_MOSAIC) task->across = 2, task->is_mosaic = TRUE;
   task->distance = weave == GPUFLOW_WEAVE_INTERLEAVED ? layout->channels : 1;
 }
 
+static GpuflowPort picked_port(const GpuflowLayout *layout, const GpuflowView *view) {
+  const GpuflowComponent *first = layout->format.components;
+  GpuflowPort port = {view->data[first->plane] + first->offset, (int64_t)view->pitch[first->plane],
+                      .step = first->step};
+  if (layout->format.weave == GPUFLOW_WEAVE_STACKED) port.channel_step = port.pitch * layout->height;
+  if (layout->format.weave == GPUFLOW_WEAVE_INTERLEAVED)
+    port.channel_step = first->step, port.step *= layout->channels;
+  return port;
+}
+
 static GpuflowPort port_of(const GpuflowJob *job, const GpuflowPassPort *use) {
-  GpuflowLayout layout = gpuflow_job_layout(job, use->node);
+  const GpuflowNode *node = use->node < 0 ? NULL : &job->nodes[use->node];
+  GpuflowLayout layout = node && use->is_operand ? node->operand->layout : gpuflow_job_layout(job, use->node);
   GpuflowGeometry geometry;
   gpuflow_layout_measure(&layout, &geometry);
   const GpuflowPlane *plane = &geometry.planes[use->plane];
-  if (use->node < 0)
-    return (GpuflowPort){job->source.data[use->plane], (int64_t)job->source.pitch[use->plane],
-                         (int64_t)plane->row_bytes, 0};
-  return (GpuflowPort){job->nodes[use->node].target + plane->offset, (int64_t)plane->pitch,
-                       (int64_t)plane->row_bytes, (int64_t)plane->size};
+  if (node && !use->is_operand && !node->destination)
+    return (GpuflowPort){node->target + plane->offset,
+                         (int64_t)plane->pitch,
+                         {(int64_t)plane->row_bytes},
+                         {(int64_t)plane->size}};
+  GpuflowView view = !node             ? job->source
+                     : use->is_operand ? gpuflow_array_view(node->operand)
+                                       : *node->destination;
+  if (use->is_picked) return picked_port(&layout, &view);
+  return (GpuflowPort){view.data[use->plane], (int64_t)view.pitch[use->plane], {(int64_t)plane->row_bytes}};
 }
 
 static GpuflowMemo memo_of(const GpuflowJob *job, const GpuflowPass *pass, const GpuflowPassMemo *use,
@@ -95,6 +110,7 @@ static void write_constants(const GpuflowJob *job, const GpuflowPass *pass, guin
     GpuflowProgram *program = job->nodes[i].program;
     if (!program || !program->constants->len) continue;
     memcpy(constants, program->constants->data, program->constants->len * sizeof *constants);
+    if (program->position >= 0) constants[program->position].integer = job->nodes[i].position;
     for (guint j = 0; j < program->lists->len; j++) {
       const GpuflowList *list = &g_array_index(program->lists, GpuflowList, j);
       constants[list->constant].integer = (int64_t)(program->lists_offset + list->offset - pass_offset);

@@ -5,7 +5,6 @@
 #include <nvrtc.h>
 #include <string.h>
 
-#include "config.h"
 #include "device/library.h"
 #include "module/cache.h"
 
@@ -37,18 +36,22 @@ static gpointer open_once(gpointer unused) {
   GError *error = NULL;
   if (gpuflow_library_open(file, names, &nvrtc, what, remedy, &error)) return NULL;
   /* NVIDIA's installers leave the toolkit off the loader's path. NVRTC opens its other half by name. */
-  g_autofree char *path = g_build_filename(GPUFLOW_CUDA_LIBDIR, file, NULL);
-  g_autofree char *builtins = g_build_filename(GPUFLOW_CUDA_LIBDIR, "libnvrtc-builtins.so", NULL);
+  g_autofree char *path = g_build_filename(GPUFLOW_CUDA_ROOT, "lib64", file, NULL);
+  g_autofree char *builtins = g_build_filename(GPUFLOW_CUDA_ROOT, "lib64", "libnvrtc-builtins.so", NULL);
   g_module_open(builtins, G_MODULE_BIND_LAZY | G_MODULE_BIND_LOCAL);
   if (gpuflow_library_open(path, names, &nvrtc, what, remedy, NULL)) g_clear_error(&error);
   return error;
 }
 
-gboolean gpuflow_compiler_open(GError **error) {
+int gpuflow_compiler_open(GError **error) {
   static GOnce once = G_ONCE_INIT;
   const GError *failure = g_once(&once, open_once, NULL);
-  if (failure) g_propagate_error(error, g_error_copy(failure));
-  return !failure;
+  int major = 0, minor = 0;
+  if (failure)
+    g_propagate_error(error, g_error_copy(failure));
+  else
+    nvrtc.nvrtcVersion(&major, &minor);
+  return 1000 * major + 10 * minor;
 }
 
 static gboolean check(nvrtcResult result, const char *call, GError **error) {
@@ -78,9 +81,8 @@ static guint choose_architecture(guint capability, GError **error) {
 
 static char *make_key(const GpuflowSource *sources, guint n_sources, const char *const *options) {
   g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
-  int version[2] = {0};
-  nvrtc.nvrtcVersion(&version[0], &version[1]);
-  g_checksum_update(checksum, (const guchar *)version, sizeof version);
+  int version = gpuflow_compiler_open(NULL);
+  g_checksum_update(checksum, (const guchar *)&version, sizeof version);
   for (guint i = 0; options[i]; i++) g_checksum_update(checksum, (const guchar *)options[i], -1);
   for (guint i = 0; i < n_sources; i++) {
     g_checksum_update(checksum, (const guchar *)sources[i].name, (gssize)strlen(sources[i].name) + 1);
@@ -112,13 +114,21 @@ static GBytes *build(nvrtcProgram program, const char *const *options, gboolean 
 
 GBytes *gpuflow_compile(const GpuflowSource *sources, guint n_sources, guint capability,
                         gboolean *ran_compiler, GError **error) {
+  if (!n_sources) {
+    g_set_error_literal(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID, "There is no source to compile");
+    return NULL;
+  }
   guint architecture = gpuflow_compiler_open(error) ? choose_architecture(capability, error) : 0;
   if (!architecture) return NULL;
   gboolean as_ptx = architecture / 10 != capability / 10; /* a cubin runs only within its major version */
   g_autofree char *target =
       g_strdup_printf("--gpu-architecture=%s_%u", as_ptx ? "compute" : "sm", architecture);
   /* With no contraction into FMA, a GPU rounds as the CPU does. */
-  const char *const options[] = {target, "--std=c++17", "--fmad=false", "--device-as-default-execution-space",
+  const char *const options[] = {target,
+                                 "--std=c++17",
+                                 "--fmad=false",
+                                 "--device-as-default-execution-space",
+                                 "--include-path=" GPUFLOW_CUDA_ROOT "/include",
                                  NULL};
   g_autofree char *key = make_key(sources, n_sources, options);
   GBytes *image = gpuflow_cache_load(key);
@@ -126,7 +136,11 @@ GBytes *gpuflow_compile(const GpuflowSource *sources, guint n_sources, guint cap
   if (image) return image;
 
   g_autofree const char **names = g_new(const char *, n_sources), **texts = g_new(const char *, n_sources);
-  for (guint i = 0; i < n_sources; i++) names[i] = sources[i].name, texts[i] = sources[i].text;
+  for (guint i = 0; i < n_sources; i++) {
+    names[i] = sources[i].name;
+    /* NVRTC does not know the mark that some editors put first. */
+    texts[i] = sources[i].text + (g_str_has_prefix(sources[i].text, "\xef\xbb\xbf") ? 3 : 0);
+  }
   nvrtcProgram program;
   if (!NVRTC(error, nvrtcCreateProgram, &program, texts[0], names[0], (int)n_sources - 1, texts + 1,
              names + 1))

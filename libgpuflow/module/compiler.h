@@ -2,5 +2,5 @@
 
 #include <glib.h>
 
-/* Loads NVRTC, or says why that can't be done. */
-gboolean gpuflow_compiler_open(GError **error);
+/* Loads NVRTC and returns its version, or says why that can't be done and returns 0. */
+int gpuflow_compiler_open(GError **error);

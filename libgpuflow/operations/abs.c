@@ -6,12 +6,8 @@
 GPUFLOW_DEFINE_FORMULA(magnitude, 1, 0, GPUFLOW_STATELESS)
 
 static gboolean build(GpuflowBuilder *builder, GError **error) {
-  const GpuflowFormat *format = &gpuflow_builder_layout(builder)->format;
-  if (gpuflow_format_lowest(format) == 0) return TRUE;
-  for (guint i = 0; i < format->n_components; i++) {
-    GpuflowCall call = {&magnitude_formula, {gpuflow_builder_input(builder, i)}, .rounds = TRUE};
-    gpuflow_builder_output(builder, i, gpuflow_builder_apply(builder, &call));
-  }
+  if (gpuflow_format_lowest(&gpuflow_builder_layout(builder)->format) < 0)
+    gpuflow_builder_map(builder, &(GpuflowCall){&magnitude_formula, .rounds = TRUE});
   return TRUE;
 }
 

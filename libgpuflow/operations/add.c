@@ -6,14 +6,17 @@
 #include <gpuflow/define-formula.h>
 
 GPUFLOW_DEFINE_FORMULA(add, 2, 0, GPUFLOW_STATELESS)
+GPUFLOW_DEFINE_FORMULA(offset_with, 2, 1, GPUFLOW_STATELESS)
 GPUFLOW_DEFINE_FORMULA(add_wrapping, 2, 2, GPUFLOW_STATELESS)
 
 enum { VALUE, VALUES, OVERFLOW };
 
 static const GpuflowParameter parameters[] = {
     [VALUE] = {"value", "The offset", GPUFLOW_PARAMETER_NUMBER, -FLT_MAX, FLT_MAX, 0},
-    [VALUES] = {"values", "An offset for each channel, in place of `value`: R, G, B or Y, U, V for colour",
-                GPUFLOW_PARAMETER_NUMBERS, -FLT_MAX, FLT_MAX, 0},
+    [VALUES] =
+        {"values",
+         "An offset for each channel, in place of `value` unless it is empty: R, G, B or Y, U, V for colour",
+         GPUFLOW_PARAMETER_NUMBERS, -FLT_MAX, FLT_MAX, 0},
     [OVERFLOW] = GPUFLOW_OVERFLOW_PARAMETER,
 };
 
@@ -22,14 +25,19 @@ static gboolean build_offset(GpuflowBuilder *builder, double sign, GError **erro
   const double value = gpuflow_builder_number(builder, VALUE), *values;
   const double span = gpuflow_overflow_span(builder, OVERFLOW);
   if (!gpuflow_builder_numbers(builder, VALUES, &values, error)) return FALSE;
+  gpuflow_overflow_widen(builder, span);
   for (guint i = 0; i < format->n_components; i++) {
     GpuflowRole role = format->components[i].role;
     if (role == GPUFLOW_ROLE_ALPHA) continue;
     gboolean is_chroma = role == GPUFLOW_ROLE_CHROMA;
+    GpuflowValue offset = gpuflow_overflow_constant(builder, i, value, values, sign, span);
+    if (gpuflow_builder_operand_layout(builder) && !is_chroma) {
+      GpuflowCall with = {&offset_with_formula, {gpuflow_builder_operand(builder, i, FALSE), offset}, {sign}};
+      offset = gpuflow_builder_apply(builder, &with);
+    }
     GpuflowCall call = {
         .formula = span > 0 ? &add_wrapping_formula : &add_formula,
-        .inputs = {gpuflow_builder_input(builder, i),
-                   gpuflow_overflow_operand(builder, i, value, values, sign, span)},
+        .inputs = {gpuflow_builder_input(builder, i), offset},
         .constants = {gpuflow_format_lowest(format), span},
         .rounds = TRUE,
         .optional = is_chroma,
@@ -46,7 +54,8 @@ static gboolean build_subtract(GpuflowBuilder *builder, GError **error) {
   return build_offset(builder, -1, error);
 }
 
-static const char details[] = "On YUV, `value` moves luma alone.";
+static const char details[] =
+    "An operand counts together with the offset. On YUV, `value` and an operand move luma alone.";
 
 const GpuflowOperation gpuflow_add_operation = {
     .name = "add",
@@ -54,6 +63,7 @@ const GpuflowOperation gpuflow_add_operation = {
     .details = details,
     .parameters = parameters,
     .n_parameters = G_N_ELEMENTS(parameters),
+    .takes_operand = TRUE,
     .build = build_add,
 };
 
@@ -63,5 +73,6 @@ const GpuflowOperation gpuflow_subtract_operation = {
     .details = details,
     .parameters = parameters,
     .n_parameters = G_N_ELEMENTS(parameters),
+    .takes_operand = TRUE,
     .build = build_subtract,
 };

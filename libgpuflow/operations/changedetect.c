@@ -24,10 +24,11 @@ enum { METHOD, THRESHOLD, RATE };
 
 static const GpuflowParameter parameters[] = {
     [METHOD] = {"method", "What each sample is compared with", GPUFLOW_PARAMETER_CHOICE, .choices = methods},
-    [THRESHOLD] = {"threshold",
-                   "A sample has changed when it differs by more than this, in its own units. -1 means 0 for "
-                   "`adjacent`, and for the other methods a level that follows the measured noise",
-                   GPUFLOW_PARAMETER_NUMBER, -1, DBL_MAX, -1},
+    [THRESHOLD] =
+        {"threshold",
+         "A sample has changed when it differs by more than this, in its own units. Below 0, it is 0 for "
+         "`adjacent`, and for the other methods a level that follows the measured noise",
+         GPUFLOW_PARAMETER_NUMBER, -1, DBL_MAX, -1},
     [RATE] = {"rate", "The share of the way that the mean of `average` moves toward each buffer",
               GPUFLOW_PARAMETER_NUMBER, 0, 1, 0.05},
 };
@@ -100,7 +101,7 @@ const GpuflowOperation gpuflow_changedetect_operation = {
         "and "
         "wider while few have been seen. It is at least 12 of 255 levels for 8-bit images and P010, and 2 "
         "for "
-        "other integers.\n\n"
+        "other integers. A place that flickers steadily is learnt as noise.\n\n"
         "`previous` and `average` compare places in a buffer, so on a signal they suit buffers of one "
         "length, "
         "such as sweeps. A buffer longer than any before it restarts them.",

@@ -6,6 +6,8 @@
   X(subtract)             \
   X(abs)                  \
   X(threshold)            \
+  X(expr)                 \
+  X(kernel)               \
   X(changedetect)
 
 #define DECLARE(name) extern const GpuflowOperation gpuflow_##name##_operation;
@@ -16,4 +18,10 @@ EACH_OPERATION(DECLARE)
 const GpuflowOperation *const *gpuflow_operations(void) {
   static const GpuflowOperation *const operations[] = {EACH_OPERATION(ADDRESS) NULL};
   return operations;
+}
+
+const GpuflowOperation *gpuflow_operation_find(const char *name) {
+  const GpuflowOperation *const *operation = gpuflow_operations();
+  while (*operation && !g_str_equal((*operation)->name, name)) operation++;
+  return *operation;
 }

@@ -13,8 +13,10 @@ enum { FACTOR, FACTORS, OVERFLOW };
 
 static const GpuflowParameter parameters[] = {
     [FACTOR] = {"factor", "What to multiply by", GPUFLOW_PARAMETER_NUMBER, -FLT_MAX, FLT_MAX, 1},
-    [FACTORS] = {"factors", "A factor for each channel, in place of `factor`: R, G, B or Y, U, V for colour",
-                 GPUFLOW_PARAMETER_NUMBERS, -FLT_MAX, FLT_MAX, 1},
+    [FACTORS] =
+        {"factors",
+         "A factor for each channel, in place of `factor` unless it is empty: R, G, B or Y, U, V for colour",
+         GPUFLOW_PARAMETER_NUMBERS, -FLT_MAX, FLT_MAX, 1},
     [OVERFLOW] = GPUFLOW_OVERFLOW_PARAMETER,
 };
 
@@ -29,13 +31,19 @@ static gboolean build(GpuflowBuilder *builder, GError **error) {
   const double factor = gpuflow_builder_number(builder, FACTOR), *factors;
   const double span = gpuflow_overflow_span(builder, OVERFLOW);
   if (!gpuflow_builder_numbers(builder, FACTORS, &factors, error)) return FALSE;
+  const gboolean has_operand = gpuflow_builder_operand_layout(builder) != NULL;
+  gpuflow_overflow_widen(builder, span);
   for (guint i = 0; i < format->n_components; i++) {
     GpuflowRole role = format->components[i].role;
     if (role == GPUFLOW_ROLE_ALPHA) continue;
+    GpuflowValue gain = gpuflow_overflow_constant(builder, i, factor, factors, 1, has_operand ? 0 : span);
+    if (has_operand) {
+      GpuflowValue operand = gpuflow_builder_operand(builder, i, role != GPUFLOW_ROLE_VALUE);
+      gain = gpuflow_builder_apply(builder, &(GpuflowCall){&multiply_formula, {operand, gain}});
+    }
     GpuflowCall call = {
         .formula = role == GPUFLOW_ROLE_VALUE ? &multiply_formula : &multiply_about_formula,
-        .inputs = {gpuflow_builder_input(builder, i),
-                   gpuflow_overflow_operand(builder, i, factor, factors, 1, span)},
+        .inputs = {gpuflow_builder_input(builder, i), gain},
         .constants = {pivot(format, role), gpuflow_format_lowest(format), span},
         .rounds = TRUE,
     };
@@ -49,8 +57,10 @@ const GpuflowOperation gpuflow_multiply_operation = {
     .name = "multiply",
     .summary = "Multiplies each sample by a factor",
     .details =
-        "On YUV a gain works as it would on RGB: luma scales about black and chroma about its midpoint.",
+        "On YUV a gain works as it would on RGB: luma scales about black and chroma about its midpoint. With "
+        "an operand y, the result is x times y times the factor; a YUV operand counts as its luma.",
     .parameters = parameters,
     .n_parameters = G_N_ELEMENTS(parameters),
+    .takes_operand = TRUE,
     .build = build,
 };

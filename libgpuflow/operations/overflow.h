@@ -23,10 +23,15 @@ static inline double gpuflow_overflow_span(GpuflowBuilder *builder, guint parame
   return wraps && !gpuflow_type_is_float(format->type) ? ldexp(1, format->depth) : 0;
 }
 
+/* It takes all of a double to keep the low bits of what it does with an operand. */
+static inline void gpuflow_overflow_widen(GpuflowBuilder *builder, double span) {
+  if (span > 0 && gpuflow_builder_operand_layout(builder)) gpuflow_builder_widen(builder);
+}
+
 /* The constant that an operation combines with `component`: `number`, or each channel's entry of `list`,
  * times `sign`. Whole numbers are reduced by `span` first, since a float would lose their low bits. */
-static inline GpuflowValue gpuflow_overflow_operand(GpuflowBuilder *builder, guint component, double number,
-                                                    const double *list, double sign, double span) {
+static inline GpuflowValue gpuflow_overflow_constant(GpuflowBuilder *builder, guint component, double number,
+                                                     const double *list, double sign, double span) {
   guint count = list ? gpuflow_builder_layout(builder)->channels : 1;
   g_autofree double *operands = g_new(double, count);
   for (guint i = 0; i < count; i++) {

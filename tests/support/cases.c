@@ -1,5 +1,7 @@
 #include "cases.h"
 
+#include "reference.h"
+
 const char *const all_cases[] = {
     "gpumultiply factor=1.5",
     "gpumultiply factor=-0.3",
@@ -12,6 +14,9 @@ const char *const all_cases[] = {
     "gpusubtract value=77",
     "gpusubtract values=LIST overflow=wrap",
     "gpuabs",
+    "gpuexpr expression=" EXPRESSION_OF_LETTERS " a=1.75 b=20 c=-30 d=99.5",
+    "gpuexpr expression=" EXPRESSION_OF_PLACES " ! gpuchangedetect method=adjacent threshold=2",
+    "gputhreshold low=9 ! gpuexpr expression=" EXPRESSION_OF_PLACES,
     "gputhreshold",
     "gputhreshold low=20.5 high=100",
     "gpuchangedetect method=adjacent",

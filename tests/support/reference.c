@@ -5,7 +5,10 @@
 
 typedef struct {
   GstStructure *settings; /* all strings */
-  Frame *memory;          /* the previous buffer, or the mean */
+  gboolean wraps;
+  const Frame *operand;
+  double position; /* the frames of a signal so far */
+  Frame *memory;   /* the previous buffer, or the mean */
 } Step;
 
 struct Reference {
@@ -21,7 +24,8 @@ Reference *reference_new(const char *steps) {
     GstStructure *settings = gst_structure_new_empty(words[0]);
     for (guint i = 1; words[i]; i += 2)
       gst_structure_set(settings, words[i], G_TYPE_STRING, words[i + 1], NULL);
-    reference->steps[reference->n_steps++].settings = settings;
+    gboolean wraps = g_strcmp0(gst_structure_get_string(settings, "overflow"), "wrap") == 0;
+    reference->steps[reference->n_steps++] = (Step){settings, wraps};
   }
   return reference;
 }
@@ -59,8 +63,27 @@ static double *numbers(const Step *step, const char *property, int count) {
 
 /* A double holds the exact sum or product of two floats closely enough that rounding it gives float
  * arithmetic. */
-static double in_precision(const Frame *frame, double x) {
-  return frame->bits <= 16 || (frame->is_float && frame->bits == 32) ? (float)x : x;
+static gboolean is_narrow(const Frame *frame) {
+  return frame->bits <= 16 || (frame->is_float && frame->bits == 32);
+}
+
+static double in_precision(const Frame *frame, double x) { return is_narrow(frame) ? (float)x : x; }
+
+/* The same, where an operand has a say. */
+static double in_step(const Step *step, const Frame *frame, double x) {
+  return step->operand && ((step->wraps && !frame->is_float) || !is_narrow(step->operand))
+             ? x
+             : in_precision(frame, x);
+}
+
+static double operand_at(const Step *step, const Frame *in, int plane, int x, int y, gboolean from_first) {
+  const Frame *operand = step->operand;
+  const Plane *theirs = &operand->planes[operand->n_planes == 1 || from_first ? 0 : plane];
+  if (theirs->role != CHROMA && in->planes[plane].role == CHROMA) {
+    if (in->planes[plane].width < in->width) x *= 2;
+    if (in->planes[plane].height < in->height) y *= 2;
+  }
+  return theirs->samples[y * theirs->width + x];
 }
 
 static double wrapped(const Frame *frame, __int128 whole) {
@@ -69,8 +92,9 @@ static double wrapped(const Frame *frame, __int128 whole) {
 }
 
 static double to_sample(const Frame *frame, double x, gboolean wraps) {
-  if (frame->is_float) return x;
-  if (isnan(x)) return 0;
+  if (frame->is_float) return in_precision(frame, x);
+  if (isnan(x) || (wraps && isinf(x))) return 0;
+  if (wraps) x = fmod(nearbyint(x), 0x1p64);
   return wraps ? wrapped(frame, (__int128)nearbyint(x))
                : CLAMP(nearbyint(x), frame->lowest, frame->highest) + 0.0;
 }
@@ -85,7 +109,7 @@ static Frame *multiply(Step *step, const Frame *in) {
   Frame *out = frame_copy(in);
   g_autofree double *factors = numbers(step, "factors", in->n_channels);
   double common = number(step, "factor", 1);
-  gboolean wraps = is(step, "overflow", "wrap") && !in->is_float;
+  gboolean wraps = step->wraps && !in->is_float;
   EACH_SAMPLE(in) {
     Role role = in->planes[p].role;
     double factor = factors ? factors[frame_channel_at(in, p, x, y)] : common,
@@ -94,11 +118,13 @@ static Frame *multiply(Step *step, const Frame *in) {
                     : role == LUMA && !in->format.full_range ? 16
                                                              : 0) *
                    pow(2, in->bits - 8);
-    double product = in_precision(in, (*sample - pivot) * in_precision(in, factor));
-    if (wraps && factor == floor(factor))
-      *sample = wrapped(in, (__int128)(*sample - pivot) * (__int128)factor + (__int128)pivot);
+    if (step->operand)
+      factor = in_step(step, in, operand_at(step, in, p, x, y, role != PLAIN) * in_step(step, in, factor));
+    double product = in_step(step, in, (*sample - pivot) * in_step(step, in, factor));
+    if (wraps && factor == floor(factor) && isfinite(factor))
+      *sample = wrapped(in, (__int128)(*sample - pivot) * (__int128)fmod(factor, 0x1p64) + (__int128)pivot);
     else
-      *sample = to_sample(in, role == PLAIN ? product : in_precision(in, product + pivot), wraps);
+      *sample = to_sample(in, role == PLAIN ? product : in_step(step, in, product + pivot), wraps);
   }
   return out;
 }
@@ -107,15 +133,17 @@ static Frame *add(Step *step, const Frame *in) {
   Frame *out = frame_copy(in);
   g_autofree double *values = numbers(step, "values", in->n_channels);
   double common = number(step, "value", 0), sign = gst_structure_has_name(step->settings, "gpuadd") ? 1 : -1;
-  gboolean wraps = is(step, "overflow", "wrap") && !in->is_float;
+  gboolean wraps = step->wraps && !in->is_float;
   EACH_SAMPLE(in) {
     if (in->planes[p].role == CHROMA && !values) continue;
     double value = sign * (values ? values[frame_channel_at(in, p, x, y)] : common);
     double *sample = &out->planes[p].samples[i];
-    if (wraps && value == floor(value))
+    if (step->operand && in->planes[p].role != CHROMA)
+      value = in_step(step, in, sign * operand_at(step, in, p, x, y, FALSE) + in_step(step, in, value));
+    if (wraps && value == floor(value) && fabs(value) < 0x1p53)
       *sample = wrapped(in, (__int128)*sample + (__int128)value);
     else
-      *sample = to_sample(in, in_precision(in, *sample + in_precision(in, value)), wraps);
+      *sample = to_sample(in, in_step(step, in, *sample + in_step(step, in, value)), wraps);
   }
   return out;
 }
@@ -123,6 +151,31 @@ static Frame *add(Step *step, const Frame *in) {
 static Frame *magnitude(Step *step, const Frame *in) {
   Frame *out = frame_copy(in);
   EACH_SAMPLE(in) out->planes[p].samples[i] = to_sample(in, fabs(in->planes[p].samples[i]), FALSE);
+  return out;
+}
+
+/* It knows only the expressions in the tests' cases. */
+static Frame *expression(Step *step, const Frame *in) {
+  Frame *out = frame_copy(in);
+  gboolean is_signal = format_is_signal(&in->format);
+  double a = in_step(step, in, number(step, "a", 0)), b = number(step, "b", 0), c = number(step, "c", 0),
+         d = number(step, "d", 0);
+  EACH_SAMPLE(in) {
+    double *sample = &out->planes[p].samples[i], result;
+    double column = is_signal ? step->position + x : x * (in->planes[p].width < in->width ? 2 : 1);
+    double row = y * (in->planes[p].height < in->height ? 2 : 1);
+    if (is(step, "expression", EXPRESSION_OF_LETTERS)) {
+      result = in_step(step, in, in_step(step, in, *sample - b) * a);
+      result = isnan(result) ? c : CLAMP(result, c, d);
+    } else if (is(step, "expression", EXPRESSION_OF_PLACES)) {
+      result = *sample > 50 ? column + 3 * row : 7 * frame_channel_at(in, p, x, y);
+    } else {
+      g_assert_true(is(step, "expression", EXPRESSION_OF_OPERAND));
+      result = in_step(step, in, *sample / 2 - in_step(step, in, operand_at(step, in, p, x, y, FALSE)));
+    }
+    *sample = to_sample(in, result, FALSE);
+  }
+  step->position += in->width;
   return out;
 }
 
@@ -206,13 +259,18 @@ static Frame *change_detect(Step *step, const Frame *in) {
   return mask;
 }
 
+void reference_set_operand(Reference *reference, guint step, const Frame *operand) {
+  reference->steps[step].operand = operand;
+}
+
 Frame *reference_run(Reference *reference, const Frame *input) {
   static const struct {
     const char *element;
     Frame *(*run)(Step *step, const Frame *in);
   } elements[] = {{"gpumultiply", multiply},   {"gpuadd", add},
                   {"gpusubtract", add},        {"gpuabs", magnitude},
-                  {"gputhreshold", threshold}, {"gpuchangedetect", change_detect}};
+                  {"gputhreshold", threshold}, {"gpuchangedetect", change_detect},
+                  {"gpuexpr", expression}};
   Frame *frame = frame_copy(input);
   for (Step *step = reference->steps; step < reference->steps + reference->n_steps; step++) {
     guint i = 0;

@@ -16,3 +16,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reference, reference_free)
 Frame *reference_run(Reference *reference, const Frame *input);
 
 void reference_set(Reference *reference, guint step, const char *property, double value);
+
+/* For the next runs. The frame stays the caller's. */
+void reference_set_operand(Reference *reference, guint step, const Frame *operand);
+
+#define EXPRESSION_OF_LETTERS "clamp((x-b)*a,c,d)"
+#define EXPRESSION_OF_PLACES "x>50?column+3*row:7*channel"
+#define EXPRESSION_OF_OPERAND "x/2-y"

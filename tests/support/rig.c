@@ -4,9 +4,12 @@
 #define PATIENCE (120 * GST_SECOND)
 
 void rig_init(int *argc, char ***argv) {
+  /* Run by hand from the project's root, a test still finds its files. */
+  g_setenv("G_TEST_SRCDIR", "tests", FALSE);
   g_test_init(argc, argv, NULL);
   g_setenv("GPUFLOW_DEVICE", "cpu", FALSE);
-  g_autofree char *plugins = g_test_build_filename(G_TEST_BUILT, "..", "plugins", NULL);
+  g_autofree char *plugins =
+      g_strdup_printf("%1$s/../plugins:%1$s/../examples", g_test_get_dir(G_TEST_BUILT));
   g_setenv("GST_PLUGIN_PATH", plugins, TRUE);
   gst_init(argc, argv);
 }
@@ -16,6 +19,16 @@ gboolean on_gpu(void) { return !g_str_equal(g_getenv("GPUFLOW_DEVICE"), "cpu"); 
 gboolean skip_without_gpu(void) {
   if (!on_gpu()) g_test_skip("needs GPUFLOW_DEVICE=cuda:0");
   return !on_gpu();
+}
+
+/* Takes the reference to `sink`, which may be NULL. */
+static GstPad *feed(GstPad *sink) {
+  if (!sink) return NULL;
+  GstPad *src = gst_object_ref_sink(gst_pad_new("test", GST_PAD_SRC));
+  gst_pad_set_active(src, TRUE);
+  g_assert_cmpint(gst_pad_link_full(src, sink, GST_PAD_LINK_CHECK_NOTHING), ==, GST_PAD_LINK_OK);
+  gst_object_unref(sink);
+  return src;
 }
 
 Rig *rig_new(const char *description, ...) {
@@ -32,12 +45,12 @@ Rig *rig_new(const char *description, ...) {
   rig->pipeline =
       gst_object_ref_sink(gst_parse_launch_full(line->str, NULL, GST_PARSE_FLAG_FATAL_ERRORS, &error));
   g_assert_no_error(error);
-  g_autoptr(GstPad) sink = gst_bin_find_unlinked_pad(GST_BIN(rig->pipeline), GST_PAD_SINK);
-  if (sink) {
-    rig->src = gst_object_ref_sink(gst_pad_new("test", GST_PAD_SRC));
-    gst_pad_set_active(rig->src, TRUE);
-    g_assert_cmpint(gst_pad_link_full(rig->src, sink, GST_PAD_LINK_CHECK_NOTHING), ==, GST_PAD_LINK_OK);
+  g_autoptr(GstElement) second = gst_bin_get_by_name(GST_BIN(rig->pipeline), "second");
+  if (second) {
+    rig->second = g_new0(Rig, 1);
+    rig->second->src = feed(gst_element_get_static_pad(second, "sink"));
   }
+  rig->src = feed(gst_bin_find_unlinked_pad(GST_BIN(rig->pipeline), GST_PAD_SINK));
   gst_element_set_state(rig->pipeline, GST_STATE_PLAYING);
   return rig;
 }
@@ -46,15 +59,20 @@ Rig *rig_new_steps(const char *steps) {
   return rig_new("gpuupload name=upload ! %s ! gpudownload name=download ! SINK name=sink", steps);
 }
 
+static void free_source(Rig *rig) {
+  gst_clear_object(&rig->src);
+  gst_clear_caps(&rig->caps);
+  g_free(rig);
+}
+
 void rig_free(Rig *rig) {
   g_autoptr(GstMessage) error = gst_bus_pop_filtered(GST_ELEMENT_BUS(rig->pipeline), GST_MESSAGE_ERROR);
   g_autofree char *unexpected = error ? gst_structure_to_string(gst_message_get_structure(error)) : NULL;
   g_assert_cmpstr(unexpected, ==, NULL);
   g_assert_cmpint(gst_element_set_state(rig->pipeline, GST_STATE_NULL), ==, GST_STATE_CHANGE_SUCCESS);
-  gst_clear_object(&rig->src);
-  gst_clear_caps(&rig->caps);
   gst_object_unref(rig->pipeline);
-  g_free(rig);
+  g_clear_pointer(&rig->second, free_source);
+  free_source(rig);
 }
 
 GstElement *rig_element(Rig *rig, const char *name) {
@@ -164,4 +182,12 @@ void rig_push_clip(Rig *rig, const Clip *clip) {
 
 void rig_expect_clip(Rig *rig, const char *sink, const Clip *clip) {
   for (guint i = 0; i < clip->outputs->len; i++) rig_expect(rig, sink, clip->outputs->pdata[i]);
+}
+
+void run_side_by_side(GFunc function, gconstpointer items, gsize item_size, guint count, gpointer data) {
+  /* compute-sanitizer fails internally when threads load modules and free memory at once. */
+  guint n_threads = g_getenv("GPUFLOW_EXACT_MEMORY") && on_gpu() ? 1 : MAX(g_get_num_processors(), 4);
+  GThreadPool *pool = g_thread_pool_new(function, data, (gint)n_threads, TRUE, NULL);
+  for (guint i = 0; i < count; i++) g_thread_pool_push(pool, (guint8 *)items + i * item_size, NULL);
+  g_thread_pool_free(pool, FALSE, TRUE);
 }

@@ -5,8 +5,9 @@
 
 #include "reference.h"
 
-typedef struct {
+typedef struct Rig {
   GstElement *pipeline;
+  struct Rig *second; /* feeds the element named "second", if there is one; it has no pipeline */
   GstPad *src;
   GstCaps *caps;
   gboolean has_segment;
@@ -77,6 +78,27 @@ void rig_expect_clip(Rig *rig, const char *sink, const Clip *clip);
     g_assert_cmpstr(difference, ==, NULL);                             \
   }                                                                    \
   G_STMT_END
+
+/* For calls that take `&error`. */
+#define ASSERT_OK(call)               \
+  G_STMT_START {                      \
+    g_autoptr(GError) error = NULL;   \
+    gboolean succeeded = (call) != 0; \
+    g_assert_no_error(error);         \
+    g_assert_true(succeeded);         \
+  }                                   \
+  G_STMT_END
+
+#define ASSERT_REFUSED(call, pattern)                                                                   \
+  G_STMT_START {                                                                                        \
+    g_autoptr(GError) error = NULL;                                                                     \
+    g_assert_false(call);                                                                               \
+    if (!g_pattern_match_simple(pattern, error->message)) g_assert_cmpstr(error->message, ==, pattern); \
+  }                                                                                                     \
+  G_STMT_END
+
+/* Calls `function` on each of an array's items, on several threads, so that their streams share launches. */
+void run_side_by_side(GFunc function, gconstpointer items, gsize item_size, guint count, gpointer data);
 
 /* Steps with state, for tests that are about something else. */
 #define STATEFUL_STEPS "gpumultiply factor=1.5 ! gpuchangedetect method=average threshold=20 rate=0.25"

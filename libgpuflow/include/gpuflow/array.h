@@ -26,12 +26,19 @@ GPUFLOW_API GpuflowView gpuflow_view_packed(const GpuflowLayout *layout, Gpuflow
 typedef struct {
   GDestroyNotify release; /* may be NULL */
   gpointer owner;
-  gboolean is_scarce; /* the owner needs it back soon: see gpuflow_array_to_keep() */
+  gboolean is_scarce;  /* the owner needs it back soon: see gpuflow_array_to_keep() */
+  gboolean ends_early; /* a plane may lack the padding after its last samples */
 } GpuflowLoan;
 
-/* Copies nothing. `layout` has passed gpuflow_layout_check(). The caller owns the array. */
+/* Copies nothing. Memory on a device must be the chain's device's, and the caller's own work on it done.
+ * `loan` may be NULL, and is released at once if the layout is refused. The caller owns the array. */
 GPUFLOW_API GpuflowArray *gpuflow_array_wrap(GpuflowChain *chain, const GpuflowLayout *layout,
-                                             const GpuflowView *view, const GpuflowLoan *loan);
+                                             const GpuflowView *view, const GpuflowLoan *loan,
+                                             GError **error);
+
+/* The same for `length` numbers in a row, as a signal of one channel. They must last as long as the array. */
+GPUFLOW_API GpuflowArray *gpuflow_array_wrap_vector(GpuflowChain *chain, GpuflowType type, guint64 length,
+                                                    GpuflowPlace place, gconstpointer data, GError **error);
 GPUFLOW_API GpuflowArray *gpuflow_array_ref(GpuflowArray *array);
 GPUFLOW_API void gpuflow_array_unref(GpuflowArray *array);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GpuflowArray, gpuflow_array_unref)
@@ -45,7 +52,7 @@ GPUFLOW_API GpuflowJob *gpuflow_array_get_job(GpuflowArray *array);
 GPUFLOW_API gboolean gpuflow_array_wait(GpuflowArray *array, GpuflowView *view, GError **error);
 
 /* Each of these takes the caller's reference, even when it fails, and returns one to an array of the same
- * samples: the same array where that will do, and perhaps a promise. */
+ * samples: the same array where that will do, and perhaps a promise. Each gives NULL for NULL. */
 
 /* Packed, in host memory. */
 GPUFLOW_API GpuflowArray *gpuflow_array_to_host(GpuflowArray *array, GError **error);
@@ -55,6 +62,11 @@ GPUFLOW_API GpuflowArray *gpuflow_array_to_device(GpuflowArray *array, GError **
 GPUFLOW_API GpuflowArray *gpuflow_array_to_chain(GpuflowArray *array, GpuflowChain *chain, GError **error);
 /* Holding no scarce memory. */
 GPUFLOW_API GpuflowArray *gpuflow_array_to_keep(GpuflowArray *array, GError **error);
+
+/* Runs what is recorded, puts the samples in the caller's memory, and waits. That may be the memory of the
+ * input or of an operand: the result is as if all were read first. Bytes between rows are left alone. Takes
+ * the caller's reference to the array, and fails for NULL. */
+GPUFLOW_API gboolean gpuflow_array_write(GpuflowArray *array, const GpuflowView *to, GError **error);
 
 /* The packed samples in a host block that the caller owns and may change: the array's own, if nobody else
  * holds it. Takes the caller's reference to the array. */

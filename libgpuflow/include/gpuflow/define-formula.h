@@ -51,9 +51,12 @@ GPUFLOW_EMBED(gpuflow_arithmetic_source, GPUFLOW_ARITHMETIC);
   }
 
 /* Defines `name_formula` from the GPUFLOW_FORMULA(name) that reads `n_inputs` of x and `n_constants` of k. */
-#define GPUFLOW_DEFINE_FORMULA(name, n_inputs, n_constants, has_state)                \
-  GPUFLOW_DEFINE_LOOP(name, float, f32, n_inputs, n_constants, has_state)             \
-  GPUFLOW_DEFINE_LOOP(name, double, f64, n_inputs, n_constants, has_state)            \
-  static const GpuflowFormula name##_formula = {#name,     gpuflow_arithmetic_source, \
-                                                n_inputs,  n_constants,               \
+#define GPUFLOW_DEFINE_FORMULA(name, n_inputs, n_constants, has_state)                               \
+  _Static_assert(                                                                                    \
+      (n_inputs) >= 1 && (n_inputs) <= GPUFLOW_MAX_INPUTS && (n_constants) <= GPUFLOW_MAX_CONSTANTS, \
+      "a formula has one to four inputs, and up to four constants");                                 \
+  GPUFLOW_DEFINE_LOOP(name, float, f32, n_inputs, n_constants, has_state)                            \
+  GPUFLOW_DEFINE_LOOP(name, double, f64, n_inputs, n_constants, has_state)                           \
+  static const GpuflowFormula name##_formula = {#name,     gpuflow_arithmetic_source,                \
+                                                n_inputs,  n_constants,                              \
                                                 has_state, {name##_loop_f32, name##_loop_f64}};

@@ -16,7 +16,9 @@ typedef enum {
   GPUFLOW_ERROR_NO_DEVICE, /* the GPU, its driver or NVRTC is not there */
   GPUFLOW_ERROR_NO_MEMORY, /* host or device memory ran out */
   GPUFLOW_ERROR_COMPILE,   /* NVRTC refused the source; the message holds its log */
-  GPUFLOW_ERROR_CUDA,      /* any other CUDA call failed */
+  GPUFLOW_ERROR_BUSY,      /* it can't be done while something else goes on */
+  GPUFLOW_ERROR_CUDA, /* any other CUDA call failed; the message has its name, and the name and text of the
+                         error */
 } GpuflowError;
 
 G_END_DECLS

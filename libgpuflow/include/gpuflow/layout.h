@@ -90,6 +90,9 @@ GPUFLOW_API gboolean gpuflow_layout_check(const GpuflowLayout *layout, GError **
 
 GPUFLOW_API gboolean gpuflow_layout_equal(const GpuflowLayout *a, const GpuflowLayout *b);
 
+/* For people: "a 640x480 image of 3 channels of uint8". The caller owns the string. */
+GPUFLOW_API char *gpuflow_layout_describe(const GpuflowLayout *layout);
+
 /* `layout` has passed gpuflow_layout_check(). */
 GPUFLOW_API void gpuflow_layout_measure(const GpuflowLayout *layout, GpuflowGeometry *geometry);
 

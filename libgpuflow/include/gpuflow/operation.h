@@ -11,6 +11,8 @@ typedef enum {
   GPUFLOW_PARAMETER_NUMBER,
   GPUFLOW_PARAMETER_NUMBERS, /* one for each channel; empty by default */
   GPUFLOW_PARAMETER_CHOICE,  /* an index into `choices`; the first by default */
+  GPUFLOW_PARAMETER_TEXT,
+  GPUFLOW_PARAMETER_FILE, /* a path; the file is read once for each start */
 } GpuflowParameterKind;
 
 typedef struct {
@@ -22,6 +24,7 @@ typedef struct {
   GpuflowParameterKind kind;
   double minimum, maximum, initial;
   const GpuflowChoice *choices; /* ends with an entry that has no name */
+  const char *initial_text;
 } GpuflowParameter;
 
 typedef enum {
@@ -38,6 +41,7 @@ typedef struct {
   const GpuflowParameter *parameters;
   guint n_parameters;
   GpuflowResult result;
+  gboolean takes_operand; /* a second array, sample by sample, if the user gives one */
   /* Says, with the calls below, how the result follows from the input. It runs for each new layout and after
    * each change of a parameter. Numbers should go into constants only: other calls make another kernel. */
   gboolean (*build)(GpuflowBuilder *builder, GError **error);
@@ -46,7 +50,11 @@ typedef struct {
 /* gpuflow's own operations, ending with NULL. */
 GPUFLOW_API const GpuflowOperation *const *gpuflow_operations(void);
 
-/* ---- For `build`. The builder is valid during that call only. ---- */
+/* By its name, such as "multiply"; or NULL. */
+GPUFLOW_API const GpuflowOperation *gpuflow_operation_find(const char *name);
+
+/* ---- For `build`. The builder, and what it returns, are valid during that call only. A call that breaks the
+ * rules below fails the build with an error. ---- */
 
 /* A number at each place of the array, not yet computed. */
 typedef guint32 GpuflowValue;
@@ -68,6 +76,13 @@ typedef struct {
 
 GPUFLOW_API const GpuflowLayout *gpuflow_builder_layout(GpuflowBuilder *builder);
 
+/* NULL if there is no operand. */
+GPUFLOW_API const GpuflowLayout *gpuflow_builder_operand_layout(GpuflowBuilder *builder);
+
+/* Has the arithmetic done in double, as it is anyway if the input's or the operand's type is wide. It must
+ * come before any call that gives a value. */
+GPUFLOW_API void gpuflow_builder_widen(GpuflowBuilder *builder);
+
 /* The value of a number or a choice, by its index in the descriptor. */
 GPUFLOW_API double gpuflow_builder_number(GpuflowBuilder *builder, guint parameter);
 
@@ -76,12 +91,31 @@ GPUFLOW_API double gpuflow_builder_number(GpuflowBuilder *builder, guint paramet
 GPUFLOW_API gboolean gpuflow_builder_numbers(GpuflowBuilder *builder, guint parameter, const double **numbers,
                                              GError **error);
 
+/* A text, or a file's path; NULL if it is not set. */
+GPUFLOW_API const char *gpuflow_builder_text(GpuflowBuilder *builder, guint parameter);
+
+/* The contents of a file whose path is set. */
+GPUFLOW_API GBytes *gpuflow_builder_file(GpuflowBuilder *builder, guint parameter, GError **error);
+
 GPUFLOW_API GpuflowValue gpuflow_builder_input(GpuflowBuilder *builder, guint component);
+
+/* The operand's samples at the places of the input's `component`: from the same channel, or from its first if
+ * it has only one or if `from_first`. */
+GPUFLOW_API GpuflowValue gpuflow_builder_operand(GpuflowBuilder *builder, guint component,
+                                                 gboolean from_first);
+
+/* The column, or the row, of each place of `component`, in full-size pixels. A signal's column is its frame's
+ * number since the stream began, and its row is 0. */
+GPUFLOW_API GpuflowValue gpuflow_builder_coordinate(GpuflowBuilder *builder, guint component,
+                                                    gboolean is_row);
 
 /* A constant of the size of `component`: each channel's entry of `by_channel`, or `number` if that is NULL.
  */
 GPUFLOW_API GpuflowValue gpuflow_builder_constant(GpuflowBuilder *builder, guint component, double number,
                                                   const double *by_channel);
+
+/* The same, for a number that is never a list. */
+GPUFLOW_API GpuflowValue gpuflow_builder_uniform(GpuflowBuilder *builder, guint component, double number);
 
 /* The value at the place before: to the left in an image, and in a signal the channel's previous sample,
  * across buffers too. Where there is none, the value itself. `value` is full-size, and comes from no state
@@ -96,6 +130,15 @@ GPUFLOW_API GpuflowValue gpuflow_builder_apply(GpuflowBuilder *builder, const Gp
 /* Sets a component of the result, to values that its type can hold. With GPUFLOW_RESULT_SAME, a component
  * that is not set is the input's. */
 GPUFLOW_API void gpuflow_builder_output(GpuflowBuilder *builder, guint component, GpuflowValue value);
+
+/* A whole point operation: sets each component but alpha to the call's result, with that component as its
+ * first input. */
+GPUFLOW_API void gpuflow_builder_map(GpuflowBuilder *builder, const GpuflowCall *call);
+
+/* Makes the whole step a CUDA kernel, as docs/programming.md describes it, with four numbers for it to read.
+ */
+GPUFLOW_API void gpuflow_builder_kernel(GpuflowBuilder *builder, const char *source, const char *function,
+                                        const double numbers[4]);
 
 /* Sets the result of a GPUFLOW_RESULT_MASK operation to the union of `masks`, each 0 or
  * gpuflow_builder_true(). */

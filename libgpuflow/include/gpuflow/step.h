@@ -22,13 +22,29 @@ GPUFLOW_API gboolean gpuflow_step_set(GpuflowStep *step, const char *name, const
 /* A copy of a parameter's doubles, which the caller owns; NULL if there is no such parameter. */
 GPUFLOW_API GArray *gpuflow_step_get(GpuflowStep *step, const char *name);
 
-/* Checks that the step, as it is set, can take arrays of `input`, and gives the layout of its results. */
+/* Sets a text, a file's path, or a choice by its name. The text is copied; NULL unsets it. */
+GPUFLOW_API gboolean gpuflow_step_set_text(GpuflowStep *step, const char *name, const char *text,
+                                           GError **error);
+
+/* A copy, which the caller owns; NULL if it is not set. */
+GPUFLOW_API char *gpuflow_step_get_text(GpuflowStep *step, const char *name);
+
+/* Finds what is wrong whatever the data may be: it reads the step's files anew, parses its texts, and
+ * compiles its kernel for `chain`, unless that is NULL. Recording would find the same. */
+GPUFLOW_API gboolean gpuflow_step_check(GpuflowStep *step, GpuflowChain *chain, gboolean has_operand,
+                                        GError **error);
+
+/* Checks that the step, as it is set, can take arrays of `input` with no operand, and gives the layout of its
+ * results. */
 GPUFLOW_API gboolean gpuflow_step_prepare(GpuflowStep *step, const GpuflowLayout *input,
                                           GpuflowLayout *output, GError **error);
 
 /* Records the step, and returns the promise of its result. Takes the caller's reference to `input`, even when
- * it fails. A result that nobody else holds when the next step is recorded is never written to memory. */
-GPUFLOW_API GpuflowArray *gpuflow_step_record(GpuflowStep *step, GpuflowArray *input, GError **error);
+ * it fails, and gives NULL for NULL, so that a chain of calls needs one check. `operand` may be NULL, and
+ * stays the caller's. A result that nobody else holds when the next step is recorded is never written to
+ * memory. */
+GPUFLOW_API GpuflowArray *gpuflow_step_record(GpuflowStep *step, GpuflowArray *input, GpuflowArray *operand,
+                                              GError **error);
 
 /* Forgets the state, from the next array on. A new layout or device does so too. */
 GPUFLOW_API void gpuflow_step_restart(GpuflowStep *step);

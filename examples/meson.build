@@ -1,0 +1,9 @@
+# They are built here to be checked and run. tests/scripts builds them again as a user would, with pkg-config alone.
+examples = [
+  executable('arrays', 'library/arrays.c', dependencies: gpuflow),
+  shared_module('gstposterize', 'operation/posterize.c', include_directories: [plugin_headers, 'operation'],
+                link_with: plugin, dependencies: [gpuflow, gstreamer]),
+]
+if has_cuda
+  examples += executable('saxpy', 'library/saxpy.c', dependencies: gpuflow)
+endif

@@ -1,0 +1,33 @@
+/* A plan's kernels on a GPU, and running them for a launch. */
+#pragma once
+
+#include <gpuflow/graph.h>
+
+#include "engine/launch.h"
+
+typedef struct GpuflowCode GpuflowCode;
+
+/* What is the same for all the kernels of one launch. */
+typedef struct {
+  GpuflowDevice *device;
+  GpuflowStream *stream;
+  guint max_blocks;
+  gpointer device_table; /* to copy the table to first; NULL to read it from the host */
+  gpointer flag;         /* for the last kernel to raise; may be NULL */
+  gpointer blocks_done;
+} GpuflowRun;
+
+GpuflowCode *gpuflow_code_new(GpuflowDevice *device, const GpuflowPlan *plan, gboolean *ran_compiler,
+                              GError **error);
+void gpuflow_code_free(GpuflowCode *code);
+
+/* Compiles and loads a user's kernel, and checks its arguments. The caller owns it. */
+GpuflowKernel *gpuflow_user_kernel_new(GpuflowDevice *device, const char *source, const char *function,
+                                       gboolean *ran_compiler, GError **error);
+
+/* The blocks in all of the launch's first kernel, were each task to have its own. */
+guint64 gpuflow_code_count_blocks(const GpuflowCode *code, const GpuflowLaunch *launch);
+
+/* Only the thread that starts launches may call this. */
+gboolean gpuflow_code_run(GpuflowCode *code, const GpuflowLaunch *launch, const GpuflowRun *run,
+                          GError **error);

@@ -1,0 +1,33 @@
+/* Writing the CUDA C of one pass. It only names instructions and links their values: all that they do is in
+ * kernels/. */
+#pragma once
+
+#include "engine/plan.h"
+
+typedef struct {
+  GString *code;
+  GPtrArray *files; /* the texts of the formulas in use */
+  const GpuflowPass *pass;
+  guint lanes;
+  int depth;
+} GpuflowWriter;
+
+/* Indents by the braces so far. */
+G_GNUC_PRINTF(2, 3) void gpuflow_write_line(GpuflowWriter *writer, const char *format, ...);
+
+/* The name of the formula's function. The caller owns the string. */
+char *gpuflow_write_function(GpuflowWriter *writer, const GpuflowInstruction *apply);
+
+void gpuflow_write_kernel(GpuflowWriter *writer, guint index);
+
+/* If `values` start with a very long run of plain arithmetic, writes that as a table and a loop over it,
+ * which compiles in no time where straight code would take minutes. Returns how many it wrote. */
+guint gpuflow_write_tape(GpuflowWriter *writer, const GpuflowValue *values, guint count);
+
+static inline const char *gpuflow_real_type(const GpuflowInstruction *instruction) {
+  return instruction->wide ? "double" : "float";
+}
+
+static inline const char *gpuflow_real_suffix(const GpuflowInstruction *instruction) {
+  return instruction->wide ? "f64" : "f32";
+}

@@ -1,0 +1,113 @@
+/* Runs an operation's `build`, and gives it its parameters. */
+#include <string.h>
+
+#include "engine/builder.h"
+
+gboolean gpuflow_builder_require(GpuflowBuilder *builder, gboolean is_kept, const char *rule) {
+  if (!is_kept && !builder->misuse) builder->misuse = rule;
+  return is_kept;
+}
+
+const GpuflowLayout *gpuflow_builder_layout(GpuflowBuilder *builder) { return &builder->program->input; }
+
+const GpuflowLayout *gpuflow_builder_operand_layout(GpuflowBuilder *builder) {
+  return builder->program->has_operand ? &builder->program->operand : NULL;
+}
+
+static GpuflowSetting *setting_of(GpuflowBuilder *builder, guint parameter) {
+  gboolean exists = parameter < builder->operation->n_parameters;
+  return gpuflow_builder_require(builder, exists, "read a parameter that it does not have")
+             ? &builder->settings[parameter]
+             : NULL;
+}
+
+double gpuflow_builder_number(GpuflowBuilder *builder, guint parameter) {
+  const GpuflowSetting *setting = setting_of(builder, parameter);
+  return setting && setting->numbers->len ? g_array_index(setting->numbers, double, 0) : 0;
+}
+
+gboolean gpuflow_builder_numbers(GpuflowBuilder *builder, guint parameter, const double **numbers,
+                                 GError **error) {
+  const GpuflowSetting *setting = setting_of(builder, parameter);
+  guint count = setting && !builder->is_trial ? setting->numbers->len : 0,
+        channels = builder->program->input.channels;
+  *numbers = count ? &g_array_index(setting->numbers, double, 0) : NULL;
+  if (count == 0 || count == channels) return TRUE;
+  g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID,
+              "\"%s\" needs one number for each channel, alpha aside: the stream has %u, and it has %u",
+              builder->operation->parameters[parameter].name, channels, count);
+  return FALSE;
+}
+
+const char *gpuflow_builder_text(GpuflowBuilder *builder, guint parameter) {
+  const GpuflowSetting *setting = setting_of(builder, parameter);
+  return setting ? setting->text : NULL;
+}
+
+GBytes *gpuflow_builder_file(GpuflowBuilder *builder, guint parameter, GError **error) {
+  GpuflowSetting *setting = setting_of(builder, parameter);
+  if (setting && setting->file) return setting->file;
+  const char *path = setting && setting->text ? setting->text : "";
+  char *contents;
+  gsize size;
+  /* A pipe or a device might never end. */
+  if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
+    g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_NOENT, "There is no file \"%s\"", path);
+  else if (setting && g_file_get_contents(path, &contents, &size, error))
+    return setting->file = g_bytes_new_take(contents, size);
+  return NULL;
+}
+
+static void take_digest(GpuflowProgram *program) {
+  g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA1);
+  const GArray *instructions = program->instructions;
+  g_checksum_update(checksum, (const guchar *)instructions->data,
+                    (gssize)(instructions->len * sizeof(GpuflowInstruction)));
+  g_checksum_update(checksum, (const guchar *)program->outputs, sizeof program->outputs);
+  g_checksum_update(checksum, (const guchar *)&program->output.format, sizeof program->output.format);
+  g_checksum_update(checksum, (const guchar *)&program->operand.format, sizeof program->operand.format);
+  if (program->source) {
+    g_checksum_update(checksum, (const guchar *)program->function, (gssize)strlen(program->function) + 1);
+    g_checksum_update(checksum, (const guchar *)program->source, -1);
+  }
+  gsize size = sizeof program->digest;
+  g_checksum_get_digest(checksum, program->digest, &size);
+}
+
+GpuflowProgram *gpuflow_program_build(const GpuflowOperation *operation, GpuflowSetting *settings,
+                                      const GpuflowLayout *input, const GpuflowLayout *operand,
+                                      gboolean is_trial, GError **error) {
+  if (operand && !operation->takes_operand) {
+    g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID, "\"%s\" takes no operand", operation->name);
+    return NULL;
+  }
+  GpuflowLayout output = operation->result == GPUFLOW_RESULT_MASK ? gpuflow_layout_mask(input) : *input;
+  if (!gpuflow_layout_check(&output, error) || (operand && !gpuflow_operand_check(input, operand, error)))
+    return NULL;
+  g_autoptr(GpuflowProgram) program = gpuflow_program_new(input, &output);
+  program->name = operation->name;
+  program->has_operand = operand != NULL;
+  if (operand) program->operand = *operand;
+  for (guint i = 0; i < input->format.n_components; i++) {
+    GpuflowInstruction load = gpuflow_instruction_load(&input->format, i);
+    program->outputs[i] = gpuflow_instruction_append(program->instructions, &load);
+  }
+
+  gboolean wide =
+      gpuflow_type_is_wide(input->format.type) || (operand && gpuflow_type_is_wide(operand->format.type));
+  GpuflowBuilder builder = {operation, settings, program, wide, is_trial};
+  if (!operation->build(&builder, error)) return NULL;
+  gpuflow_builder_require(&builder, program->n_memos <= 64, "keeps more than 64 states");
+  gpuflow_builder_require(&builder, operation->result != GPUFLOW_RESULT_MASK || program->outputs[0] != 0,
+                          "gave no mask");
+  if (builder.misuse) {
+    g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID, "The operation \"%s\" has a bug: it %s",
+                operation->name, builder.misuse);
+    return NULL;
+  }
+
+  program->changes_nothing = gpuflow_layout_equal(input, &output) && !program->n_memos && !program->source;
+  for (guint i = 0; i < output.format.n_components; i++) program->changes_nothing &= program->outputs[i] == i;
+  take_digest(program);
+  return g_steal_pointer(&program);
+}

@@ -1,0 +1,26 @@
+version_header = configure_file(
+  input: 'config.h.in',
+  output: 'config.h',
+  configuration: {'version': meson.project_version(), 'has_cuda': has_cuda.to_int()},
+)
+install_headers(
+  version_header,
+  'array.h',
+  'block.h',
+  'chain.h',
+  'command.h',
+  'define-formula.h',
+  'device.h',
+  'error.h',
+  'formula.h',
+  'gpuflow.h',
+  'graph.h',
+  'layout.h',
+  'memory.h',
+  'module.h',
+  'operation.h',
+  'step.h',
+  'stream.h',
+  'toolchain.h',
+  subdir: include_folder / 'gpuflow',
+)

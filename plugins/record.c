@@ -1,0 +1,135 @@
+/* An element's work on a buffer: into an array, through the steps, and on. */
+#include <gst/video/video.h>
+
+#include "import.h"
+#include "memory.h"
+#include "segment.h"
+
+#define CHAIN_QUERY "gpuflow-chain"
+
+void gst_gpuflow_element_set_chain(GstGpuflowElement *self, GpuflowChain *chain) {
+  GST_OBJECT_LOCK(self);
+  g_autoptr(GpuflowChain) old = self->chain;
+  self->chain = chain;
+  GST_OBJECT_UNLOCK(self);
+}
+
+GpuflowChain *gst_gpuflow_element_find_chain(GstGpuflowElement *self) {
+  g_autoptr(GstQuery) query = gst_query_new_custom(GST_QUERY_CUSTOM, gst_structure_new_empty(CHAIN_QUERY));
+  GpuflowChain *chain = NULL;
+  if (gst_pad_peer_query(self->sink, query))
+    gst_structure_get(gst_query_get_structure(query), "chain", G_TYPE_POINTER, &chain, NULL);
+  return chain;
+}
+
+gboolean gst_gpuflow_element_answer_chain_query(GstGpuflowElement *self, GstQuery *query) {
+  const GstStructure *structure = gst_query_get_structure(query);
+  if (GST_QUERY_TYPE(query) != GST_QUERY_CUSTOM || !structure ||
+      !gst_structure_has_name(structure, CHAIN_QUERY))
+    return FALSE;
+  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(GST_OBJECT_GET_LOCK(self));
+  if (self->chain)
+    gst_structure_set(gst_query_writable_structure(query), "chain", G_TYPE_POINTER,
+                      gpuflow_chain_ref(self->chain), NULL);
+  return self->chain != NULL;
+}
+
+/* Something upstream has written to the buffer, or has made its own. */
+static GpuflowArray *wrap(GstGpuflowElement *self, GstBuffer *buffer, const GpuflowLayout *layout,
+                          GError **error) {
+  if (!self->chain) gst_gpuflow_element_set_chain(self, gst_gpuflow_element_find_chain(self));
+  if (!self->chain) gst_gpuflow_element_set_chain(self, gpuflow_chain_new(NULL, error));
+  return self->chain ? gst_gpuflow_inlet_wrap(&self->inlet, buffer, layout, self->chain, error) : NULL;
+}
+
+/* Gives the buffer's samples, and makes `*buffer` one that is ready for the result. */
+static GpuflowArray *take_array(GstGpuflowElement *self, GstBuffer **buffer, GError **error) {
+  GpuflowLayout layout;
+  if (!gst_gpuflow_buffer_get_layout(*buffer, &self->inlet.info, &layout, error)) return NULL;
+  gboolean starts_chain = gst_gpuflow_element_class(self)->starts_chain;
+  GpuflowArray *array = NULL;
+  if (gst_gpuflow_buffer_is_packed(*buffer, &layout)) {
+    if (starts_chain && !gst_gpuflow_buffer_settle(*buffer, &layout, error)) return NULL;
+    if (!starts_chain && !gst_buffer_get_video_meta(*buffer) &&
+        (array = gst_gpuflow_buffer_steal_array(*buffer, &layout)))
+      return array;
+    array = gst_gpuflow_buffer_get_array(*buffer, &layout);
+  }
+  if (!array)
+    array = wrap(self, *buffer, &layout, error);
+  else if (starts_chain)
+    array = gpuflow_array_to_chain(array, self->chain, error);
+  GstBuffer *shell = gst_gpuflow_buffer_new_like(*buffer, &layout);
+  gst_buffer_unref(*buffer);
+  *buffer = shell;
+  return array;
+}
+
+GstFlowReturn gst_gpuflow_element_fail(GstGpuflowElement *self, GstBuffer *buffer, const GError *error) {
+  gst_clear_buffer(&buffer);
+  if (!error) return GST_FLOW_NOT_NEGOTIATED;
+  /* What came before is still good, and an application stops at the error. */
+  if (!gst_gpuflow_segment_drain(self)) return GST_FLOW_FLUSHING;
+  gst_gpuflow_post_error(GST_ELEMENT(self), error);
+  return GST_FLOW_ERROR;
+}
+
+/* Takes the reference to `array`. */
+static GpuflowArray *record(GstGpuflowElement *self, GstBuffer *buffer, GpuflowArray *array, GError **error) {
+  const GstGpuflowElementClass *klass = gst_gpuflow_element_class(self);
+  GpuflowChain *chain = gpuflow_array_get_chain(array);
+  if (chain != self->chain) gst_gpuflow_element_set_chain(self, gpuflow_chain_ref(chain));
+  if (klass->process) array = klass->process(self, buffer, array, error);
+  return self->ends_segment ? gpuflow_array_to_keep(array, error) : array;
+}
+
+static GstFlowReturn push(GstGpuflowElement *self, GstBuffer *buffer, GpuflowJob *job) {
+  return self->ends_segment ? gst_gpuflow_delivery_push(self->delivery, buffer, job)
+                            : gst_pad_push(self->src, buffer);
+}
+
+/* Takes the buffer and the array. `earlier_job` is the one that the array came with. */
+static GstFlowReturn send(GstGpuflowElement *self, GstBuffer *buffer, GpuflowArray *array,
+                          const GpuflowJob *earlier_job) {
+  gst_gpuflow_buffer_set_array(buffer, array, gst_gpuflow_element_class(self)->gives_host_memory);
+  gst_gpuflow_buffer_describe(buffer, &self->inlet.info, gpuflow_array_get_layout(array));
+  if (self->ends_segment && GST_BUFFER_DURATION_IS_VALID(buffer) &&
+      GST_BUFFER_DURATION(buffer) != self->duration)
+    self->duration = GST_BUFFER_DURATION(buffer);
+
+  GpuflowJob *job = gpuflow_array_get_job(array);
+  if (!job || job == earlier_job || self->ends_segment) return push(self, buffer, job);
+  /* The buffer may be dropped or kept on its way, and a step with state must see it all the same. */
+  g_autoptr(GpuflowJob) held = gpuflow_job_ref(job);
+  g_autoptr(GError) error = NULL;
+  GstFlowReturn flow = push(self, buffer, job);
+  if (gpuflow_job_is_submitted(job) || gpuflow_job_wait(job, &error) || flow != GST_FLOW_OK) return flow;
+  return gst_gpuflow_element_fail(self, NULL, error);
+}
+
+GstFlowReturn gst_gpuflow_element_process(GstGpuflowElement *self, GstBuffer *buffer) {
+  const GstGpuflowElementClass *klass = gst_gpuflow_element_class(self);
+  g_autoptr(GError) error = NULL;
+  gst_gpuflow_segment_update(self);
+  if (!gst_gpuflow_inlet_check(&self->inlet, &error) || (klass->receive && !klass->receive(self, &error)))
+    return gst_gpuflow_element_fail(self, buffer, error);
+  if (gst_buffer_get_size(buffer) == 0) return push(self, buffer, NULL);
+  GpuflowArray *array = take_array(self, &buffer, &error);
+  if (!array) return gst_gpuflow_element_fail(self, buffer, error);
+
+  /* With steps recorded already, an element upstream has tried this and found something in the way. */
+  GpuflowJob *job = gpuflow_array_get_job(array);
+  GstGpuflowElement *last = !job || gpuflow_job_is_submitted(job) ? gst_gpuflow_segment_enter(self) : self,
+                    *at = self;
+  while ((array = record(at, buffer, array, &error)) && at != last) at = at->next;
+  if (last == self)
+    return array ? send(self, buffer, array, job) : gst_gpuflow_element_fail(self, buffer, error);
+
+  /* What happens downstream may take the segment apart, so only the element that sends is held from here on.
+   */
+  g_autoptr(GstObject) sender = gst_object_ref(at);
+  gst_gpuflow_segment_leave(self, last, at);
+  GstFlowReturn flow = array ? send(at, buffer, array, job) : gst_gpuflow_element_fail(at, buffer, error);
+  if (at != self) GST_PAD_STREAM_UNLOCK(at->sink);
+  return flow;
+}
