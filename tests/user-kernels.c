@@ -5,7 +5,7 @@
 #include "support/rig.h"
 
 #define KERNEL(body)                                                                              \
-  "extern \"C\" __global__ void process(const GpuflowBuffer *buffers) {\n"                        \
+  "extern \"C\" __global__ void process(const GpuflowBuffer *__restrict__ buffers) {\n"           \
   "  const GpuflowBuffer &b = buffers[blockIdx.z];\n"                                             \
   "  int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;\n" \
   "  if (x >= b.width() || y >= b.height()) return;\n" body "\n}\n"
@@ -78,11 +78,12 @@ static void check_refusal(const char *property, const char *text, const char *pa
 
 static void test_refusals(void) {
   check_refusal("function", "f", "*one of \"source\" and \"location\"*");
+  check_refusal("source=x function", "f); evil(", "*not the name of a function");
   check_refusal("location", "/no/such%s.cu", "*no file*/no/such%s.cu*");
   if (GPUFLOW_HAVE_CUDA) check_refusal("source", KERNEL("oops;"), "*kernel.cu(5)*oops*");
   check_refusal("source", "__global__ void process(const GpuflowBuffer *) {}",
                 on_gpu() ? "*no kernel \"process\"*extern*" : "*needs a GPU*");
-  if (on_gpu())
+  if (GPUFLOW_HAVE_CUDA)
     check_refusal("source", "extern \"C\" __global__ void process(float *x, int n) {}",
                   "*must take (const GpuflowBuffer*");
 }

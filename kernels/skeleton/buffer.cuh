@@ -32,4 +32,9 @@ class GpuflowBuffer : GpuflowTask {
   }
 };
 
+template <class Function>
+constexpr bool gpuflow_is_kernel = false;
+template <>
+constexpr bool gpuflow_is_kernel<void(const GpuflowBuffer *)> = true;
+
 #endif

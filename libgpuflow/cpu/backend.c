@@ -39,7 +39,7 @@ static gboolean refuse_kernel(GError **error) {
 static gboolean check_kernel(GpuflowBackend *backend, const GpuflowProgram *program, GError **error) {
 #if GPUFLOW_HAVE_CUDA
   /* Someone who writes a kernel on a machine with no GPU still wants the compiler's log. */
-  g_autoptr(GArray) sources = gpuflow_user_kernel_sources(program->source);
+  g_autoptr(GArray) sources = gpuflow_user_kernel_sources(program->source, program->function);
   g_autoptr(GError) failure = NULL;
   g_autoptr(GBytes) image =
       gpuflow_compile(&g_array_index(sources, GpuflowSource, 0), sources->len, 80, NULL, &failure);

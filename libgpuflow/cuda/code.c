@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cuda/source.h"
+#include "device/handles.h"
 
 /* All that can differ between two launches of a kernel. */
 typedef struct {
@@ -51,17 +52,9 @@ static GpuflowModule *compile(GpuflowDevice *device, GArray *sources, gboolean *
 
 GpuflowKernel *gpuflow_user_kernel_new(GpuflowDevice *device, const char *source, const char *function,
                                        gboolean *ran_compiler, GError **error) {
-  g_autoptr(GpuflowModule) module = compile(device, gpuflow_user_kernel_sources(source), ran_compiler, error);
-  g_autoptr(GpuflowKernel) kernel = module ? gpuflow_kernel_new(module, function, error) : NULL;
-  if (!kernel) return NULL;
-  g_autoptr(GpuflowCommands) trial = gpuflow_commands_new(device);
-  if (gpuflow_commands_add(
-          trial, GPUFLOW_LAUNCH(kernel, &GPUFLOW_ARGUMENT(gpointer, NULL), 1, {1}, {GPUFLOW_BLOCK_THREADS}),
-          error))
-    return g_steal_pointer(&kernel);
-  g_prefix_error(error, "A kernel must take (const GpuflowBuffer *buffers), in blocks of %d threads: ",
-                 GPUFLOW_BLOCK_THREADS);
-  return NULL;
+  g_autoptr(GpuflowModule) module =
+      compile(device, gpuflow_user_kernel_sources(source, function), ran_compiler, error);
+  return module ? gpuflow_kernel_new_unchecked(module, function, error) : NULL;
 }
 
 GpuflowCode *gpuflow_code_new(GpuflowDevice *device, const GpuflowPlan *plan, gboolean *ran_compiler,
@@ -70,14 +63,14 @@ GpuflowCode *gpuflow_code_new(GpuflowDevice *device, const GpuflowPlan *plan, gb
   if (!module) return NULL;
   g_autoptr(GpuflowCode) code = g_malloc0(sizeof(GpuflowCode) + (plan->passes->len + 1) * sizeof(Kernel));
   code->n_kernels = plan->passes->len + 1;
-  if (!(code->kernels[0].kernel = gpuflow_kernel_new(module, "copy_table", error))) return NULL;
+  if (!(code->kernels[0].kernel = gpuflow_kernel_new_unchecked(module, "copy_table", error))) return NULL;
   for (guint i = 0; i < plan->passes->len; i++) {
     const GpuflowPass *pass = gpuflow_plan_pass(plan, i);
     g_autofree char *name = g_strdup_printf("pass%u", i);
     code->kernels[i + 1] =
         pass->source
             ? (Kernel){gpuflow_user_kernel_new(device, pass->source, pass->function, ran_compiler, error)}
-            : (Kernel){gpuflow_kernel_new(module, name, error), gpuflow_pass_lanes(pass)};
+            : (Kernel){gpuflow_kernel_new_unchecked(module, name, error), gpuflow_pass_lanes(pass)};
     if (!code->kernels[i + 1].kernel) return NULL;
   }
   return g_steal_pointer(&code);

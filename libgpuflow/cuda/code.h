@@ -21,7 +21,7 @@ GpuflowCode *gpuflow_code_new(GpuflowDevice *device, const GpuflowPlan *plan, gb
                               GError **error);
 void gpuflow_code_free(GpuflowCode *code);
 
-/* Compiles and loads a user's kernel, and checks its arguments. The caller owns it. */
+/* Compiles and loads a user's kernel. The caller owns it. */
 GpuflowKernel *gpuflow_user_kernel_new(GpuflowDevice *device, const char *source, const char *function,
                                        gboolean *ran_compiler, GError **error);
 

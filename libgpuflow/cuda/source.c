@@ -69,9 +69,13 @@ GArray *gpuflow_plan_write_source(const GpuflowPlan *plan) {
   return sources;
 }
 
-GArray *gpuflow_user_kernel_sources(const char *source) {
-  GArray *sources =
-      new_sources("main.cu", "#include \"kernels/skeleton/buffer.cuh\"\n#include \"kernel.cu\"\n");
+GArray *gpuflow_user_kernel_sources(const char *source, const char *function) {
+  g_autofree char *text = g_strdup_printf(
+      "#include \"kernels/skeleton/buffer.cuh\"\n#include \"kernel.cu\"\n"
+      "static_assert(gpuflow_is_kernel<decltype(%s)>, \"a kernel must take (const GpuflowBuffer "
+      "*buffers)\");\n",
+      function);
+  GArray *sources = new_sources("main.cu", text);
   add_source(sources, "kernel.cu", source);
   return sources;
 }

@@ -16,4 +16,4 @@ guint gpuflow_pass_lanes(const GpuflowPass *pass);
 GArray *gpuflow_plan_write_source(const GpuflowPlan *plan);
 
 /* The same for a user's kernel, which is a module of its own. */
-GArray *gpuflow_user_kernel_sources(const char *source);
+GArray *gpuflow_user_kernel_sources(const char *source, const char *function);

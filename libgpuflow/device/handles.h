@@ -51,6 +51,10 @@ struct GpuflowStream {
 void gpuflow_device_hold(GpuflowDevice *device);
 void gpuflow_device_release(GpuflowDevice *device);
 
+/* For a kernel whose arguments the compiler has checked. The driver tells how many there are only by failing
+ * for one more, which compute-sanitizer would report for every pipeline. */
+GpuflowKernel *gpuflow_kernel_new_unchecked(GpuflowModule *module, const char *name, GError **error);
+
 /* Takes the stream's lock and returns TRUE, unless it is capturing. */
 gboolean gpuflow_stream_lock_unless_capturing(GpuflowStream *stream, GError **error);
 

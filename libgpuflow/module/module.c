@@ -85,15 +85,17 @@ static gboolean describe(GpuflowKernel *kernel, GError **error) {
                     kernel->handle))
     return FALSE;
   kernel->allowed_shared_bytes = shared;
-  if (!gpuflow_driver.cuFuncGetParamInfo) return TRUE;
+  return TRUE;
+}
+
+static void list_parameters(GpuflowKernel *kernel) {
   kernel->parameter_sizes = g_array_new(FALSE, FALSE, sizeof(gsize));
   for (size_t i = 0, offset, size;
        gpuflow_driver.cuFuncGetParamInfo(kernel->handle, i, &offset, &size) == CUDA_SUCCESS; i++)
     g_array_append_val(kernel->parameter_sizes, size);
-  return TRUE;
 }
 
-GpuflowKernel *gpuflow_kernel_new(GpuflowModule *module, const char *name, GError **error) {
+GpuflowKernel *gpuflow_kernel_new_unchecked(GpuflowModule *module, const char *name, GError **error) {
   g_auto(GpuflowScope) scope = gpuflow_device_enter(module->device, error);
   if (!scope) return NULL;
   g_autoptr(GpuflowKernel) kernel = g_atomic_rc_box_new0(GpuflowKernel);
@@ -109,6 +111,13 @@ GpuflowKernel *gpuflow_kernel_new(GpuflowModule *module, const char *name, GErro
   return gpuflow_driver_check(result, "cuModuleGetFunction", error) && describe(kernel, error)
              ? g_steal_pointer(&kernel)
              : NULL;
+}
+
+GpuflowKernel *gpuflow_kernel_new(GpuflowModule *module, const char *name, GError **error) {
+  g_auto(GpuflowScope) scope = gpuflow_device_enter(module->device, error);
+  GpuflowKernel *kernel = scope ? gpuflow_kernel_new_unchecked(module, name, error) : NULL;
+  if (kernel && gpuflow_driver.cuFuncGetParamInfo) list_parameters(kernel);
+  return kernel;
 }
 
 GpuflowKernel *gpuflow_kernel_compile(GpuflowDevice *device, const char *source, const char *name,

@@ -35,10 +35,16 @@ static gboolean build(GpuflowBuilder *builder, GError **error) {
   g_autofree char *source = read_source(builder, error);
   if (!source) return FALSE;
   const char *function = gpuflow_builder_text(builder, FUNCTION);
+  if (!function ||
+      !g_regex_match_simple("^[A-Za-z_][A-Za-z0-9_]*$", function, G_REGEX_DOLLAR_ENDONLY | G_REGEX_RAW, 0)) {
+    g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID, "\"%s\" is not the name of a function",
+                function ? function : "");
+    return FALSE;
+  }
   double numbers[4];
   for (guint i = 0; i < G_N_ELEMENTS(numbers); i++)
     numbers[i] = gpuflow_builder_number(builder, FIRST_LETTER + i);
-  gpuflow_builder_kernel(builder, source, function ? function : "", numbers);
+  gpuflow_builder_kernel(builder, source, function, numbers);
   return TRUE;
 }
 

@@ -136,6 +136,7 @@ GPUFLOW_API void gpuflow_builder_output(GpuflowBuilder *builder, guint component
 GPUFLOW_API void gpuflow_builder_map(GpuflowBuilder *builder, const GpuflowCall *call);
 
 /* Makes the whole step a CUDA kernel, as docs/programming.md describes it, with four numbers for it to read.
+ * `function` must be an identifier.
  */
 GPUFLOW_API void gpuflow_builder_kernel(GpuflowBuilder *builder, const char *source, const char *function,
                                         const double numbers[4]);

@@ -6,9 +6,16 @@
   __asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection"); \
   extern const char name[] __attribute__((visibility("hidden")))
 
+#ifdef __has_feature
+#define GPUFLOW_HAS_FEATURE(name) __has_feature(name)
+#else
+#define GPUFLOW_HAS_FEATURE(name) 0
+#endif
+
 /* Compiles a function for each generation of vector instructions; the best is picked when the program loads.
- * That happens before ThreadSanitizer is ready, which it does not survive. */
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
+ * That is before some sanitizers are ready, which they do not survive. */
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__) && !GPUFLOW_HAS_FEATURE(thread_sanitizer) && \
+    !GPUFLOW_HAS_FEATURE(address_sanitizer)
 #define GPUFLOW_VECTORISED __attribute__((target_clones("default", "avx2", GPUFLOW_AVX512)))
 #else
 #define GPUFLOW_VECTORISED
