@@ -14,7 +14,7 @@
 
 enum {
   MAX_IN_FLIGHT = 512,
-  MAX_BYTES = 96 << 20,
+  MAX_BYTES = 72 << 20, /* more than this falls out of the host's caches, and the link slows by a tenth */
   /* A queue that waits on a slow sink buys nothing, and delays what a changed property does. It holds no more
    * than downstream takes in this time. */
   MAX_QUEUE_US = 10000,

@@ -189,7 +189,8 @@ static void gst_gpuflow_upload_class_init(GstGpuUploadClass *klass) {
       [STATS] =
           g_param_spec_boxed("stats", "Statistics",
                              "Since the last start: `device`, `buffers`, `launches` (batches), `kernels`, "
-                             "`graph-replays`, `compiles`, `bytes-uploaded` and `bytes-downloaded`",
+                             "`graph-replays`, `compiles`, `bytes-uploaded` and `bytes-downloaded`. The last "
+                             "four stay 0 on the CPU",
                              GST_TYPE_STRUCTURE, G_PARAM_READABLE | G_PARAM_STATIC_STRINGS),
   };
   for (guint i = 1; i < G_N_ELEMENTS(specs); i++) g_object_class_install_property(object, i, specs[i]);

@@ -91,7 +91,7 @@ static void test_refusals(void) {
 /* As editors save them. On the CPU, being told that it needs a GPU shows that it compiled. */
 static void test_files(void) {
   g_autofree char *folder = make_scratch_folder(), *path = g_build_filename(folder, "kernel.cu", NULL);
-  g_autoptr(GString) text = g_string_new("\xef\xbb\xbf// caf\xe9\n" KERNEL("b.out<uint8_t>(y)[x] = 0;"));
+  g_autoptr(GString) text = g_string_new("\xef\xbb\xbf// caf\xe9\r" KERNEL("b.out<uint8_t>(y)[x] = 0;"));
   g_string_replace(text, "\n", "\r\n", 0);
   g_assert_true(g_file_set_contents(path, text->str, -1, NULL));
   if (on_gpu()) {

@@ -39,7 +39,7 @@ template <int LANES, class Work>
 GPUFLOW_INLINE void each_tile(const GpuflowTask &task, const void *tasks, Work work) {
   const uint64_t in_row = (task.columns + LANES - 1) / LANES, count = in_row * task.rows;
   for (uint64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) {
-    const uint64_t row = i / in_row;
+    const uint64_t row = task.rows == 1 ? 0 : i / in_row;
     work(Tile{(int64_t)(i - row * in_row) * LANES, (uint32_t)row, (const char *)tasks});
   }
 }

@@ -29,7 +29,8 @@ struct alignas(BYTES % 16 == 0  ? 16
 
 template <int BYTES>
 GPUFLOW_INLINE bool is_whole(const GpuflowPort &port, const uint8_t *at, int64_t offset) {
-  return offset >= 0 && offset + BYTES <= port.row_bytes && (uint64_t)at % alignof(Words<BYTES>) == 0;
+  return __builtin_expect(
+      offset >= 0 && offset + BYTES <= port.row_bytes && (uint64_t)at % alignof(Words<BYTES>) == 0, 1);
 }
 
 // Through the cache, which then serves a gather's second read of it, even from the host's memory.

@@ -28,7 +28,10 @@ static char *read_source(GpuflowBuilder *builder, GError **error) {
                 "\"%s\" is not text, or is UTF-16: save it as UTF-8", path);
     return NULL;
   }
-  return g_strndup(size ? bytes : "", size);
+  GString *text = g_string_new_len(bytes, (gssize)size);
+  g_string_replace(text, "\r\n", "\n", 0);
+  g_string_replace(text, "\r", "\n", 0);
+  return g_string_free(text, FALSE);
 }
 
 static gboolean build(GpuflowBuilder *builder, GError **error) {
