@@ -9,7 +9,7 @@ enum {
   IN_PLACE_LIMIT =
       512 << 10, /* past this, the copy engines move more than a kernel's own reads and writes do */
   MAX_HOST_TABLE_READS = 256, /* past this many blocks, copying the table takes less than their reading it */
-  BLOCKS_PER_MULTIPROCESSOR = 32,
+  BLOCKS_PER_MULTIPROCESSOR = 256,
   FLAG_STRIDE = 16,
 };
 
