@@ -18,7 +18,8 @@ typedef struct {
 
 static void unmap(gpointer data) {
   Mapping *mapping = data;
-  for (guint i = 0; i < mapping->n_maps; i++) gst_buffer_unmap(mapping->buffer, &mapping->maps[i]);
+  for (guint i = 0; i < mapping->n_maps; i++)
+    if (mapping->maps[i].memory) gst_buffer_unmap(mapping->buffer, &mapping->maps[i]);
   gst_buffer_unref(mapping->buffer);
   g_free(mapping);
 }
@@ -140,6 +141,13 @@ static gboolean map_planes(Mapping *mapping, const Extent *extents, guint n_plan
     view->data[i] = map->data + skip;
     view->pitch[i] = extents[i].pitch;
     if (gst_gpuflow_memory_get_place(map->memory) != GPUFLOW_PLACE_PINNED) view->place = GPUFLOW_PLACE_HOST;
+    /* A memory can be mapped only 255 times at once, and imagefreeze sends the same one for ever. */
+    if (map->memory == gst_buffer_peek_memory(mapping->buffer, first) &&
+        gst_gpuflow_memory_stays_put(map->memory)) {
+      GstMapInfo done = *map;
+      gst_buffer_unmap(mapping->buffer, &done);
+      map->memory = NULL;
+    }
   }
   return TRUE;
 }

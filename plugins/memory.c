@@ -242,3 +242,7 @@ gboolean gst_gpuflow_buffer_settle(GstBuffer *buffer, const GpuflowLayout *layou
 GpuflowPlace gst_gpuflow_memory_get_place(GstMemory *memory) {
   return as_ours(memory) ? ((Memory *)memory)->place : GPUFLOW_PLACE_HOST;
 }
+
+gboolean gst_gpuflow_memory_stays_put(GstMemory *memory) {
+  return gst_memory_is_type(memory, GST_ALLOCATOR_SYSMEM) || gst_memory_is_type(memory, host_type);
+}

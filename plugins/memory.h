@@ -24,3 +24,7 @@ gboolean gst_gpuflow_buffer_settle(GstBuffer *buffer, const GpuflowLayout *layou
 
 /* Of the data of any mapped memory. */
 GpuflowPlace gst_gpuflow_memory_get_place(GstMemory *memory);
+
+/* Whether the data of a mapped memory stays where it is, unmapped too, for as long as nobody can write to it.
+ */
+gboolean gst_gpuflow_memory_stays_put(GstMemory *memory);

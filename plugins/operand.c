@@ -9,7 +9,7 @@
 /* The input waits a moment for its operand, so that its own thread records the step and the segment stays
  * whole. But one thread may feed both pads, as a tee with no queues does. So after that moment the input's
  * buffers and events are put aside, and whichever thread completes a pair runs it. */
-enum { PATIENCE_US = 20000, MIN_AHEAD = 4, MAX_AHEAD = 256, MAX_AHEAD_BYTES = 32 << 20 };
+enum { PATIENCE_US = 20000, MIN_AHEAD = 4, MAX_AHEAD = 100, MAX_AHEAD_BYTES = 32 << 20 };
 
 #define FLOW_NOT_YET GST_FLOW_CUSTOM_SUCCESS
 
@@ -76,7 +76,7 @@ static GstFlowReturn try_pair(GstGpuflowOperand *operand, GstClockTime time, gui
   if (operand->n_seeks) return FLOW_NOT_YET;
   if (*frames && (pairing->n_frames || !pairing->queue.length)) {
     guint64 available = gst_gpuflow_pairing_count_frames(pairing);
-    if (available >= *frames || (pairing->has_ended && pairing->n_received)) {
+    if (available >= *frames || (pairing->has_ended && pairing->has_begun)) {
       if (!(*frames = MIN(*frames, available))) return GST_FLOW_EOS;
       operand->paired = gst_gpuflow_pairing_take_frames(pairing, *frames, error);
       return operand->paired ? GST_FLOW_OK : GST_FLOW_ERROR;
@@ -158,7 +158,11 @@ static void run(GstGpuflowOperand *operand) {
       break;
     }
     operand->input_has_ended = GST_EVENT_TYPE(g_queue_pop_head(&operand->aside)) == GST_EVENT_EOS;
+    /* No buffer is left to carry the news upstream, whose task would have reported it. */
+    GstFlowReturn unheard = operand->input_has_ended ? operand->flow : GST_FLOW_OK;
     unlock_and_tell(operand);
+    if (unheard == GST_FLOW_NOT_LINKED || unheard == GST_FLOW_NOT_NEGOTIATED)
+      GST_ELEMENT_FLOW_ERROR(operand->element, unheard);
     gst_gpuflow_element_handle_event(operand->element, GST_EVENT_CAST(item));
     g_mutex_lock(&operand->lock);
   }
@@ -289,12 +293,10 @@ static GstFlowReturn chain(GstPad *pad, GstObject *parent, GstBuffer *taken) {
   GstFlowReturn flow = GST_FLOW_NOT_NEGOTIATED;
   if (gst_gpuflow_inlet_check(&operand->inlet, &error) && (array = get_array(operand, buffer, &error))) {
     GstClockTime start = gst_gpuflow_inlet_running_time(&operand->inlet, GST_BUFFER_PTS(buffer));
-    gboolean has_end = GST_CLOCK_TIME_IS_VALID(start) && GST_BUFFER_DURATION_IS_VALID(buffer) &&
-                       operand->inlet.segment.rate == 1;
     g_mutex_lock(&operand->lock);
     if ((flow = wait_for_room(operand)) == GST_FLOW_OK)
       gst_gpuflow_pairing_add(&operand->pairing, g_steal_pointer(&array), start,
-                              has_end ? start + GST_BUFFER_DURATION(buffer) : start);
+                              operand->inlet.segment.time == 0);
     announce(operand);
   }
   if (error) gst_gpuflow_post_error(GST_ELEMENT(parent), error);
@@ -324,7 +326,7 @@ static gboolean event(GstPad *pad, GstObject *parent, GstEvent *taken) {
   case GST_EVENT_SEGMENT: gst_event_copy_segment(event, &operand->inlet.segment); break;
   case GST_EVENT_GAP: note_gap(operand, event); break;
   case GST_EVENT_STREAM_START: operand->pairing.has_ended = FALSE; break;
-  case GST_EVENT_EOS: operand->pairing.has_ended = TRUE; break;
+  case GST_EVENT_EOS: gst_gpuflow_pairing_end(&operand->pairing); break;
   case GST_EVENT_FLUSH_START: operand->is_flushing = TRUE; break;
   case GST_EVENT_FLUSH_STOP:
     gst_gpuflow_pairing_flush(&operand->pairing);
@@ -371,8 +373,18 @@ GstPad *gst_gpuflow_operand_request(GstGpuflowOperand *operand, GstPadTemplate *
   return pad;
 }
 
+static void run_what_is_left(GstElement *element, gpointer operand) {
+  g_mutex_lock(&((GstGpuflowOperand *)operand)->lock);
+  announce(operand);
+}
+
 void gst_gpuflow_operand_release(GstGpuflowOperand *operand) {
+  GstElement *element = GST_ELEMENT(operand->element);
   GstPad *pad = atomic_exchange(&operand->pad, NULL);
-  gst_pad_set_active(pad, FALSE);
-  gst_element_remove_pad(GST_ELEMENT(operand->element), pad);
+  /* Deactivating the pad would wait for its thread, which may be pushing into a paused sink. With no parent
+   * it is as good as flushing. */
+  activate(pad, GST_OBJECT(element), GST_PAD_MODE_PUSH, FALSE);
+  gst_element_remove_pad(element, pad);
+  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&operand->lock);
+  if (operand->aside.length) gst_element_call_async(element, run_what_is_left, operand, NULL);
 }

@@ -4,7 +4,7 @@
 
 typedef struct {
   GpuflowArray *array;
-  GstClockTime start, end;
+  GstClockTime start;
   gsize size;
 } Entry;
 
@@ -21,27 +21,34 @@ static void drop_first(GstGpuflowPairing *pairing) {
 
 void gst_gpuflow_pairing_flush(GstGpuflowPairing *pairing) {
   g_queue_clear_full(&pairing->queue, free_entry);
-  *pairing = (GstGpuflowPairing){.current = pairing->current};
+  *pairing = (GstGpuflowPairing){
+      .current = pairing->current, .has_begun = pairing->has_begun, .repeats = pairing->repeats};
 }
 
 void gst_gpuflow_pairing_clear(GstGpuflowPairing *pairing) {
   g_clear_pointer(&pairing->current, gpuflow_array_unref);
   gst_gpuflow_pairing_flush(pairing);
+  pairing->has_begun = pairing->repeats = FALSE;
 }
 
 void gst_gpuflow_pairing_add(GstGpuflowPairing *pairing, GpuflowArray *array, GstClockTime start,
-                             GstClockTime end) {
+                             gboolean is_from_start) {
+  if (pairing->repeats) {
+    gpuflow_array_unref(array);
+    return;
+  }
   const GpuflowLayout *layout = gpuflow_array_get_layout(array);
   GpuflowGeometry geometry;
   gpuflow_layout_measure(layout, &geometry);
   pairing->n_bytes += geometry.size;
-  g_queue_push_tail(&pairing->queue, g_memdup2(&(Entry){array, start, end, geometry.size}, sizeof(Entry)));
+  g_queue_push_tail(&pairing->queue, g_memdup2(&(Entry){array, start, geometry.size}, sizeof(Entry)));
   if (layout->format.kind == GPUFLOW_SIGNAL) {
     pairing->n_frames += layout->width;
     g_clear_pointer(&pairing->current, gpuflow_array_unref);
-    if (!pairing->n_received) pairing->current = gpuflow_array_ref(array);
+    if (is_from_start && !pairing->is_current) pairing->current = gpuflow_array_ref(array);
+    pairing->is_current = TRUE;
   }
-  pairing->n_received++;
+  pairing->has_begun = TRUE;
 }
 
 gboolean gst_gpuflow_pairing_advance(GstGpuflowPairing *pairing, GstClockTime time) {
@@ -51,22 +58,25 @@ gboolean gst_gpuflow_pairing_advance(GstGpuflowPairing *pairing, GstClockTime ti
     g_clear_pointer(&pairing->current, gpuflow_array_unref);
     pairing->current = g_steal_pointer(&entry->array);
     pairing->is_current = TRUE;
-    if (is_timed)
-      pairing->quiet_until =
-          MAX(pairing->quiet_until,
-              GST_CLOCK_TIME_IS_VALID(entry->end) ? MAX(entry->end, entry->start + 1) : entry->start + 1);
+    /* A duration promises nothing: rounded timestamps make frames overlap. */
+    if (is_timed) pairing->quiet_until = MAX(pairing->quiet_until, entry->start + 1);
     drop_first(pairing);
     if (!is_timed) return TRUE;
   }
   return pairing->has_ended || (pairing->is_current && time < pairing->quiet_until);
 }
 
-static gboolean repeats(const GstGpuflowPairing *pairing) {
-  return pairing->has_ended && pairing->n_received <= 1 && pairing->current;
+static gboolean holds_signal(const GstGpuflowPairing *pairing) {
+  return pairing->current && gpuflow_array_get_layout(pairing->current)->format.kind == GPUFLOW_SIGNAL;
+}
+
+void gst_gpuflow_pairing_end(GstGpuflowPairing *pairing) {
+  pairing->has_ended = TRUE;
+  pairing->repeats |= pairing->is_current && holds_signal(pairing);
 }
 
 guint64 gst_gpuflow_pairing_count_frames(const GstGpuflowPairing *pairing) {
-  return repeats(pairing) ? G_MAXUINT64 : pairing->n_frames;
+  return pairing->repeats ? G_MAXUINT64 : pairing->n_frames;
 }
 
 /* Where the next frames come from. */

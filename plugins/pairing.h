@@ -5,10 +5,10 @@
 
 typedef struct {
   GQueue queue;
-  gsize n_bytes;      /* in the queue */
-  guint64 n_frames;   /* of a signal, in the queue */
-  guint64 n_received; /* arrays since the start, or a flush */
-  gboolean has_ended;
+  gsize n_bytes;    /* in the queue */
+  guint64 n_frames; /* of a signal, in the queue */
+  gboolean has_begun, has_ended;
+  gboolean repeats;         /* it was a signal of one array, which from then on is all that counts */
   GstClockTime quiet_until; /* nothing earlier is to come */
 
   GpuflowArray *current; /* the image in use; or a signal's first array, in case it is the only one */
@@ -20,9 +20,11 @@ typedef struct {
 void gst_gpuflow_pairing_flush(GstGpuflowPairing *pairing);
 void gst_gpuflow_pairing_clear(GstGpuflowPairing *pairing);
 
-/* Takes the reference to `array`. The times are running times, or none. */
+/* Takes the reference to `array`. `start` is a running time, or none; `is_from_start` says that no seek has
+ * skipped anything. */
 void gst_gpuflow_pairing_add(GstGpuflowPairing *pairing, GpuflowArray *array, GstClockTime start,
-                             GstClockTime end);
+                             gboolean is_from_start);
+void gst_gpuflow_pairing_end(GstGpuflowPairing *pairing);
 
 /* Makes `current` the newest image that is not later than `time`, or the first. Returns whether no image that
  * is yet to come could be a better one. With no times, each call takes the next. */

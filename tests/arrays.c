@@ -165,7 +165,9 @@ static void test_refusals(void) {
   ASSERT_REFUSED(gpuflow_step_set(step, "factor", &(double){NAN}, 1, &error), "*out of range*");
   ASSERT_REFUSED(gpuflow_step_set_text(step, "overflow", "explode", &error), "*\"overflow\"*");
   g_assert_true(gpuflow_step_set_text(step, "overflow", "wrap", NULL));
-  g_assert_null(gpuflow_operation_find("gpumultiply"));
+  g_autoptr(GpuflowStep) unknown = new_step("gpumultiply");
+  ASSERT_REFUSED(gpuflow_step_record(unknown, gpuflow_array_ref(four), NULL, &error),
+                 "*operation was not found*");
 }
 
 #if GPUFLOW_HAVE_CUDA

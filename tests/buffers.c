@@ -144,6 +144,16 @@ static void test_no_padding_at_the_end(void) {
   rig_expect_clip(rig, "sink", clip);
 }
 
+/* As imagefreeze does, to a sink that keeps them all. */
+static void test_one_memory_many_times(void) {
+  g_autoptr(Frame) frame = frame_new(&(Format){VIDEO, "GRAY8"}, 8, 8);
+  g_autoptr(GstBuffer) still = frame_to_buffer(frame);
+  g_autoptr(Rig) rig = rig_new_steps("gpuabs");
+  rig_set_caps(rig, frame_caps(frame));
+  for (guint i = 0; i < 600; i++) rig_push_buffer(rig, gst_buffer_copy(still));
+  for (guint i = 0; i < 600; i++) rig_expect(rig, "sink", frame);
+}
+
 static void test_metadata(void) {
   gst_meta_register_custom("TestMeta", (const char *[]){NULL}, NULL, NULL, NULL);
   g_autoptr(GstCaps) clock = gst_caps_new_empty_simple("timestamp/x-test");
@@ -253,6 +263,7 @@ int main(int argc, char **argv) {
   g_test_add_func("/buffers/mid-frame", test_mid_frame);
   g_test_add_func("/buffers/meta-too-small", test_meta_too_small);
   g_test_add_func("/buffers/no-padding-at-the-end", test_no_padding_at_the_end);
+  g_test_add_func("/buffers/one-memory-many-times", test_one_memory_many_times);
   g_test_add_func("/buffers/metadata", test_metadata);
   g_test_add_func("/buffers/small-pool", test_small_pool);
   g_test_add_func("/buffers/offered-pools", test_offered_pools);

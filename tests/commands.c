@@ -94,8 +94,8 @@ static void test_events(GpuflowDevice *device) {
                            z = new_ints(device, INTS(0, 0, 0));
   g_autoptr(GpuflowStream) first = gpuflow_stream_new(device, NULL),
                            second = gpuflow_stream_new(device, NULL);
-  g_autoptr(GpuflowEvent) start = gpuflow_event_new(device, GPUFLOW_EVENT_TIMES, NULL);
-  g_autoptr(GpuflowEvent) end = gpuflow_event_new(device, GPUFLOW_EVENT_TIMES | GPUFLOW_EVENT_WAKES, NULL);
+  g_autoptr(GpuflowEvent) start = gpuflow_event_new(device, TRUE, NULL);
+  g_autoptr(GpuflowEvent) end = gpuflow_event_new(device, TRUE, NULL);
   g_autoptr(GAsyncQueue) gate = g_async_queue_new();
   g_assert_true(gpuflow_stream_get_handle(first) != gpuflow_stream_get_handle(second));
   gboolean is_done;

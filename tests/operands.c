@@ -197,6 +197,54 @@ static void test_signal_ends_with_its_operand(void) {
   rig_expect(rig, "sink", part);
 }
 
+/* The first operand's duration reaches past the start of the second, which comes late. */
+static void test_overlapping_frames(void) {
+  g_autoptr(Rig) rig = new_rig("gpuabs", "gpuadd", "gpuabs", FALSE);
+  g_autoptr(Frame) one = flat(&gray, 4, 1);
+  GstBuffer *first = frame_to_buffer(one);
+  GST_BUFFER_DURATION(first) = GST_SECOND / 30;
+  rig_set_caps(rig->second, frame_caps(one));
+  rig_push_buffer(rig->second, first);
+  push_at(rig, 10, 33);
+  push_at(rig->second, 2, 33);
+  expect_flat(rig, 12);
+}
+
+/* What is left of a long signal after a seek is not a signal of one buffer. */
+static void test_rest_does_not_repeat(void) {
+  g_autoptr(Rig) rig = new_rig("gpuabs", "gpuadd", "gpuabs", FALSE);
+  g_autoptr(Frame) operand = flat(&mono, 3, 2), input = flat(&mono, 4, 1), part = flat(&mono, 3, 3);
+  rig_push(rig->second, operand);
+  rig_flush(rig->second);
+  GstSegment segment;
+  gst_segment_init(&segment, GST_FORMAT_TIME);
+  segment.time = GST_SECOND;
+  rig->second->has_segment = gst_pad_push_event(rig->second->src, gst_event_new_segment(&segment));
+  rig_push(rig->second, operand);
+  rig_end(rig->second);
+  rig_set_caps(rig, frame_caps(input));
+  g_assert_cmpint(rig_push_buffer(rig, frame_to_buffer(input)), ==, GST_FLOW_EOS);
+  rig_expect(rig, "sink", part);
+}
+
+static void test_late_flow_error(void) {
+  g_autoptr(Rig) rig =
+      rig_new("gpuupload ! gpuadd name=two ! gpudownload  gpuupload name=second ! two.operand");
+  push_at(rig, 1, 0);
+  rig_end(rig);
+  push_at(rig->second, 1, 0);
+  rig_expect_error(rig, "Internal data stream error*");
+}
+
+static void test_releasing(void) {
+  g_autoptr(Rig) rig = new_rig("gpuabs", "gpuadd value=5", "gpuabs", FALSE);
+  push_at(rig, 1, 0);
+  rig_end(rig);
+  gst_element_release_request_pad(rig_element(rig, "two"), rig_pad(rig, "two", "operand"));
+  expect_flat(rig, 6);
+  g_assert_null(rig_pull(rig, "sink"));
+}
+
 static void test_mismatches(void) {
   static const struct {
     Format ours, theirs;
@@ -267,5 +315,9 @@ int main(int argc, char **argv) {
   g_test_add_func("/operands/empty-operand", test_empty_operand);
   g_test_add_func("/operands/stopping", test_stopping);
   g_test_add_func("/operands/seeking", test_seeking);
+  g_test_add_func("/operands/overlapping-frames", test_overlapping_frames);
+  g_test_add_func("/operands/rest-does-not-repeat", test_rest_does_not_repeat);
+  g_test_add_func("/operands/late-flow-error", test_late_flow_error);
+  g_test_add_func("/operands/releasing", test_releasing);
   return g_test_run();
 }

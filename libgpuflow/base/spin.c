@@ -11,6 +11,12 @@ gboolean gpuflow_poll(GpuflowCondition condition, gconstpointer data) {
   return TRUE;
 }
 
+void gpuflow_await(GpuflowCondition condition, gconstpointer data) {
+  gint64 start = g_get_monotonic_time();
+  for (gboolean is_true = gpuflow_poll(condition, data); !is_true; is_true = condition(data))
+    g_usleep(CLAMP((g_get_monotonic_time() - start) / 64, 1, 10000));
+}
+
 static gpointer count_cores(gpointer unused) { return GUINT_TO_POINTER(g_get_num_processors()); }
 
 gboolean gpuflow_poll_if_spare(GpuflowCondition condition, gconstpointer data) {

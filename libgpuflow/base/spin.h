@@ -30,6 +30,10 @@ typedef gboolean (*GpuflowCondition)(gconstpointer data);
 /* Polls for some tens of microseconds at most, and returns whether the condition came true. */
 gboolean gpuflow_poll(GpuflowCondition condition, gconstpointer data);
 
-/* The same, for a wait on another thread, which needs a core too: it gives up at once unless there are some
- * to spare. */
+/* Polls, and then naps between looks, each for a small part of the time so far. On a GPU that notices the end
+ * 75 us sooner than sleeping until an interrupt does. */
+void gpuflow_await(GpuflowCondition condition, gconstpointer data);
+
+/* As gpuflow_poll(), for a wait on another thread, which needs a core too: it gives up at once unless there
+ * are some to spare. */
 gboolean gpuflow_poll_if_spare(GpuflowCondition condition, gconstpointer data);

@@ -111,8 +111,8 @@ static gboolean finish(GpuflowBackend *backend, GpuflowLaunch *launch, GError **
     return TRUE;
   }
   if (slot->raises_flag && gpuflow_poll(is_raised, slot->flag)) return TRUE;
-  /* An event that can be slept on costs an interrupt, so a launch with a flag gets one only when it turns out
-   * slow. */
+  /* A launch with a flag gets an event only when it turns out slow: it may have failed, and never raise the
+   * flag. */
   return (!slot->raises_flag || gpuflow_stream_record(cuda->compute, slot->done, error)) &&
          gpuflow_event_wait(slot->done, error);
 }
@@ -148,9 +148,9 @@ static gboolean open_cuda(GpuflowBackend *backend, GError **error) {
            gpuflow_memory_new_copy(device, GPUFLOW_PLACE_DEVICE, &(guint32){0}, sizeof(guint32), error));
   for (Slot *slot = cuda->slots; ok && slot < cuda->slots + GPUFLOW_SLOTS; slot++) {
     slot->flag = (gint *)gpuflow_memory_get_data(cuda->flags) + (slot - cuda->slots) * FLAG_STRIDE;
-    ok = (slot->uploaded = gpuflow_event_new(device, GPUFLOW_EVENT_ORDERS, error)) &&
-         (slot->computed = gpuflow_event_new(device, GPUFLOW_EVENT_ORDERS, error)) &&
-         (slot->done = gpuflow_event_new(device, GPUFLOW_EVENT_WAKES, error));
+    ok = (slot->uploaded = gpuflow_event_new(device, FALSE, error)) &&
+         (slot->computed = gpuflow_event_new(device, FALSE, error)) &&
+         (slot->done = gpuflow_event_new(device, FALSE, error));
   }
   if (!ok) close_cuda(backend);
   return ok;

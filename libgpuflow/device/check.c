@@ -21,11 +21,11 @@ static gboolean check_span(GpuflowSpan span, gsize end, const char *what, GError
   return refuse(error, "%s has %zu bytes, and would need %zu", what, span.size, end);
 }
 
-static gboolean check_region(GpuflowRegion *region, const GpuflowCopy *copy, const GpuflowDevice *device,
+static gboolean check_region(const GpuflowRegion *given, const GpuflowCopy *copy, const GpuflowDevice *device,
                              const char *what, GError **error) {
+  GpuflowRegion filled = *given, *region = &filled;
+  gpuflow_region_complete(region, copy);
   gsize right = reach(1, region->x, copy->width), bottom = reach(1, region->y, copy->height);
-  if (!region->pitch) region->pitch = copy->width;
-  if (!region->rows) region->rows = copy->height;
   gboolean has_slices = copy->depth > 1 || region->z, has_rows = has_slices || bottom > 1;
   if (has_rows && right > region->pitch)
     return refuse(error, "%s has rows of %zu bytes, and would need %zu", what, region->pitch, right);
@@ -53,7 +53,7 @@ static gboolean check_fill(GpuflowFill *fill, GError **error) {
   if (!fill->width) return refuse(error, "A fill of zero elements is an error");
   gsize row = reach(fill->width, size, 0);
   fill->height = MAX(fill->height, 1);
-  if (!fill->pitch) fill->pitch = row;
+  if (!fill->pitch || fill->height == 1) fill->pitch = row;
   if (size < 4) fill->value &= (1U << 8 * size) - 1;
   if (fill->pitch < row)
     return refuse(error, "The fill has rows of %zu bytes, and would need %zu", fill->pitch, row);
@@ -111,7 +111,7 @@ static gboolean check_launch(GpuflowKernelCall *call, const GpuflowDevice *devic
   if (kernel->device != device)
     return refuse(error, "%s is on cuda:%u, not cuda:%u", kernel->name, kernel->device->index, device->index);
   if (!check_arguments(call, error) || !allow_shared(kernel, call->shared_bytes, error)) return FALSE;
-  if (!call->grid[0] && call->threads && !choose_grid(call, error)) return FALSE;
+  if (call->threads && !choose_grid(call, error)) return FALSE;
   if (!call->grid[0] || !call->block[0])
     return refuse(error, "The launch of %s has no threads: give a grid and a block, or a count",
                   kernel->name);

@@ -10,6 +10,12 @@ enum { GPUFLOW_MAX_ARGUMENTS = 256 };
 gboolean gpuflow_command_check(const GpuflowCommand *command, GpuflowDevice *device, GpuflowCommand *checked,
                                GError **error);
 
+/* Not part of checking, so that a node that is read, resized and set again follows its new size. */
+static inline void gpuflow_region_complete(GpuflowRegion *region, const GpuflowCopy *copy) {
+  if (!region->pitch) region->pitch = copy->width;
+  if (!region->rows) region->rows = copy->height;
+}
+
 /* A copy that owns its arguments and holds what they name. */
 GpuflowCommand *gpuflow_command_keep(const GpuflowCommand *command);
 void gpuflow_command_free(GpuflowCommand *command);

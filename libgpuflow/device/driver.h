@@ -43,6 +43,7 @@ extern CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent e
   X(cuStreamCreate)                   \
   X(cuStreamDestroy)                  \
   X(cuStreamQuery)                    \
+  X(cuStreamSynchronize)              \
   X(cuStreamWaitEvent)                \
   X(cuEventCreate)                    \
   X(cuEventDestroy)                   \

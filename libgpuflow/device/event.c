@@ -6,11 +6,10 @@ struct GpuflowEvent {
   CUevent handle;
 };
 
-GpuflowEvent *gpuflow_event_new(GpuflowDevice *device, GpuflowEventFlags flags, GError **error) {
+GpuflowEvent *gpuflow_event_new(GpuflowDevice *device, gboolean is_timed, GError **error) {
   GpuflowEvent event = {device, NULL};
-  guint cuda_flags = (flags & GPUFLOW_EVENT_WAKES ? CU_EVENT_BLOCKING_SYNC : 0) |
-                     (flags & GPUFLOW_EVENT_TIMES ? 0 : CU_EVENT_DISABLE_TIMING);
-  return GPUFLOW_CUDA_CREATE(device, error, cuEventCreate, &event.handle, cuda_flags)
+  return GPUFLOW_CUDA_CREATE(device, error, cuEventCreate, &event.handle,
+                             is_timed ? 0 : CU_EVENT_DISABLE_TIMING)
              ? g_memdup2(&event, sizeof event)
              : NULL;
 }
@@ -41,13 +40,13 @@ gboolean gpuflow_event_query(GpuflowEvent *event, gboolean *is_done, GError **er
 }
 
 static gboolean has_happened(gconstpointer event) {
-  return gpuflow_driver.cuEventQuery(((const GpuflowEvent *)event)->handle) == CUDA_SUCCESS;
+  return gpuflow_driver.cuEventQuery(((const GpuflowEvent *)event)->handle) != CUDA_ERROR_NOT_READY;
 }
 
 gboolean gpuflow_event_wait(GpuflowEvent *event, GError **error) {
   g_auto(GpuflowScope) scope = gpuflow_device_enter(event->device, error);
-  return scope &&
-         (gpuflow_poll(has_happened, event) || GPUFLOW_CUDA(error, cuEventSynchronize, event->handle));
+  if (scope) gpuflow_await(has_happened, event);
+  return scope && GPUFLOW_CUDA(error, cuEventSynchronize, event->handle);
 }
 
 gboolean gpuflow_event_get_seconds(GpuflowEvent *start, GpuflowEvent *end, double *seconds, GError **error) {

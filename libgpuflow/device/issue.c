@@ -15,7 +15,10 @@ static CUdeviceptr start_of(const GpuflowRegion *region) {
   return (CUdeviceptr)region->span.data + region->x + region->pitch * (region->y + region->rows * region->z);
 }
 
-static CUDA_MEMCPY3D copy_parameters(const GpuflowCopy *copy) {
+static CUDA_MEMCPY3D copy_parameters(const GpuflowCopy *given) {
+  GpuflowCopy filled = *given, *copy = &filled;
+  gpuflow_region_complete(&copy->to, copy);
+  gpuflow_region_complete(&copy->from, copy);
   gboolean has_rows = copy->height > 1 || copy->depth > 1;
   return (CUDA_MEMCPY3D){
       .srcMemoryType = CU_MEMORYTYPE_UNIFIED,

@@ -65,7 +65,7 @@ gboolean gpuflow_stream_lock_unless_capturing(GpuflowStream *stream, GError **er
 }
 
 static gboolean is_idle(gconstpointer stream) {
-  return gpuflow_driver.cuStreamQuery(((const GpuflowStream *)stream)->handle) == CUDA_SUCCESS;
+  return gpuflow_driver.cuStreamQuery(((const GpuflowStream *)stream)->handle) != CUDA_ERROR_NOT_READY;
 }
 
 /* The driver's own wait would spin for as long as the work takes. */
@@ -73,9 +73,8 @@ gboolean gpuflow_stream_wait(GpuflowStream *stream, GError **error) {
   if (!gpuflow_stream_lock_unless_capturing(stream, error)) return FALSE;
   g_mutex_unlock(&stream->lock);
   g_auto(GpuflowScope) scope = gpuflow_device_enter(stream->device, error);
-  if (!scope || gpuflow_poll(is_idle, stream)) return scope != GPUFLOW_SCOPE_FAILED;
-  g_autoptr(GpuflowEvent) event = gpuflow_event_new(stream->device, GPUFLOW_EVENT_WAKES, error);
-  return event && gpuflow_stream_record(stream, event, error) && gpuflow_event_wait(event, error);
+  if (scope) gpuflow_await(is_idle, stream);
+  return scope && GPUFLOW_CUDA(error, cuStreamSynchronize, stream->handle);
 }
 
 gboolean gpuflow_stream_begin_capture(GpuflowStream *stream, GError **error) {

@@ -1,6 +1,7 @@
 /* Runs an operation's `build`, and gives it its parameters. */
 #include <string.h>
 
+#include "base/file.h"
 #include "engine/builder.h"
 
 gboolean gpuflow_builder_require(GpuflowBuilder *builder, gboolean is_kept, const char *rule) {
@@ -50,12 +51,8 @@ GBytes *gpuflow_builder_file(GpuflowBuilder *builder, guint parameter, GError **
   const char *path = setting && setting->text ? setting->text : "";
   char *contents;
   gsize size;
-  /* A pipe or a device might never end. */
-  if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
-    g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_NOENT, "There is no file \"%s\"", path);
-  else if (setting && g_file_get_contents(path, &contents, &size, error))
-    return setting->file = g_bytes_new_take(contents, size);
-  return NULL;
+  if (!gpuflow_read_file(path, &contents, &size, error) || !setting) return NULL;
+  return setting->file = g_bytes_new_take(contents, size);
 }
 
 static void take_digest(GpuflowProgram *program) {

@@ -16,7 +16,17 @@ struct GpuflowStep {
   gint64 position;       /* the frames of a signal so far */
 };
 
+static gboolean refuse_to_build(GpuflowBuilder *builder, GError **error) {
+  g_set_error_literal(
+      error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID,
+      "The step's operation was not found: an operation has its element's name without \"gpu\"");
+  return FALSE;
+}
+
 GpuflowStep *gpuflow_step_new(const GpuflowOperation *operation) {
+  static const GpuflowOperation unknown = {"an unknown operation", .takes_operand = TRUE,
+                                           .build = refuse_to_build};
+  if (!operation) operation = &unknown;
   GpuflowStep *step = g_new0(GpuflowStep, 1);
   step->operation = operation;
   g_mutex_init(&step->lock);

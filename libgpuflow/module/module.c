@@ -1,6 +1,7 @@
 #include <elf.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "device/handles.h"
 
 enum { MAX_CACHED_KERNELS = 256 };
@@ -53,7 +54,7 @@ GpuflowModule *gpuflow_module_new(GpuflowDevice *device, gconstpointer image, gs
 GpuflowModule *gpuflow_module_new_from_file(GpuflowDevice *device, const char *path, GError **error) {
   g_autofree char *image = NULL;
   gsize size;
-  if (!g_file_get_contents(path, &image, &size, error)) return NULL;
+  if (!gpuflow_read_file(path, &image, &size, error)) return NULL;
   GpuflowModule *module = gpuflow_module_new(device, image, size, error);
   if (!module) g_prefix_error(error, "%s: ", path);
   return module;

@@ -26,7 +26,8 @@ typedef struct {
   const GpuflowArgument *arguments; /* their count and sizes must be the kernel's */
   guint n_arguments;
   guint grid[3], block[3]; /* a 0 after the first counts as 1 */
-  /* With no grid: a 1-D one of at least this many threads, in blocks of the size that fills the GPU best. */
+  /* If not 0, in place of those two: a 1-D grid of at least this many threads, in blocks of the size that
+   * fills the GPU best. */
   guint64 threads;
   gsize shared_bytes;
 } GpuflowKernelCall;

@@ -19,7 +19,7 @@ GPUFLOW_API gint gpuflow_graph_add(GpuflowGraph *graph, const GpuflowCommand *co
 
 GPUFLOW_API guint gpuflow_graph_count_nodes(GpuflowGraph *graph);
 
-/* Reads a node's command, with every default filled in. Its arguments are the graph's, until that node is
+/* Reads a node's command, with the grid that it runs on. Its arguments are the graph's, until that node is
  * next set. */
 GPUFLOW_API gboolean gpuflow_graph_get(GpuflowGraph *graph, gint node, GpuflowCommand *command,
                                        GError **error);

@@ -9,7 +9,8 @@ G_BEGIN_DECLS
 
 typedef struct GpuflowStep GpuflowStep;
 
-/* The caller owns the step, and may free it while its jobs still run. */
+/* The caller owns the step, and may free it while its jobs still run. With NULL, using the step is an error.
+ */
 GPUFLOW_API GpuflowStep *gpuflow_step_new(const GpuflowOperation *operation);
 GPUFLOW_API void gpuflow_step_free(GpuflowStep *step);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GpuflowStep, gpuflow_step_free)

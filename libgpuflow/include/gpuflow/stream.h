@@ -32,26 +32,19 @@ GPUFLOW_API gboolean gpuflow_stream_submit(GpuflowStream *stream, GpuflowCommand
 GPUFLOW_API gboolean gpuflow_stream_record(GpuflowStream *stream, GpuflowEvent *event, GError **error);
 GPUFLOW_API gboolean gpuflow_stream_follow(GpuflowStream *stream, GpuflowEvent *event, GError **error);
 
-/* Waits for all that is queued: it polls for some tens of microseconds, then sleeps. */
+/* Waits for all that is queued: it polls for some tens of microseconds, then sleeps between looks. */
 GPUFLOW_API gboolean gpuflow_stream_wait(GpuflowStream *stream, GError **error);
 
-typedef enum {
-  GPUFLOW_EVENT_ORDERS =
-      0, /* for streams to follow, which is cheapest; a host thread that waits for it spins */
-  GPUFLOW_EVENT_WAKES = 1, /* a host thread that waits for it polls briefly, then sleeps */
-  GPUFLOW_EVENT_TIMES = 2,
-} GpuflowEventFlags;
-
-/* The caller owns the event. */
-GPUFLOW_API GpuflowEvent *gpuflow_event_new(GpuflowDevice *device, GpuflowEventFlags flags, GError **error);
+/* The caller owns the event. Timing makes it a little slower. */
+GPUFLOW_API GpuflowEvent *gpuflow_event_new(GpuflowDevice *device, gboolean is_timed, GError **error);
 GPUFLOW_API void gpuflow_event_free(GpuflowEvent *event);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GpuflowEvent, gpuflow_event_free)
 
-/* Whether the work before its last mark is done; and waiting for that. */
+/* Whether the work before its last mark is done; and waiting for that, as for a stream. */
 GPUFLOW_API gboolean gpuflow_event_query(GpuflowEvent *event, gboolean *is_done, GError **error);
 GPUFLOW_API gboolean gpuflow_event_wait(GpuflowEvent *event, GError **error);
 
-/* The time between two finished marks, of events that have GPUFLOW_EVENT_TIMES. */
+/* The time between two finished marks, of timed events. */
 GPUFLOW_API gboolean gpuflow_event_get_seconds(GpuflowEvent *start, GpuflowEvent *end, double *seconds,
                                                GError **error);
 
