@@ -50,6 +50,7 @@ static void test_operators(void) {
   CHECK(4.5);
   CHECK(1 - x - 2 * -x / 4 + +a);
   CHECK(x / 0.0);
+  // NOLINTNEXTLINE(bugprone-chained-comparison): the precedence is under test.
   CHECK(2 < x == x >= 3 != x <= 0 + (1 > x));
   CHECK(x > 0 && x < 50 || !x);
   CHECK(x < 0 ? -1 : x > 2 ? x > 50 ? 3 : 2 : a);

@@ -60,7 +60,7 @@ static void check_steps(gpointer pair, gpointer unused) {
                                       "gpuadd value=3",
                                       "gpusubtract",
                                       "gpusubtract overflow=wrap",
-                                      "gpuexpr expression=" EXPRESSION_OF_OPERAND};
+                                      ("gpuexpr expression=" EXPRESSION_OF_OPERAND)};
   const Format *formats = pair;
   for (guint i = 0; i < G_N_ELEMENTS(steps); i++)
     check_pair(&formats[0], &formats[1], steps[i], "gpuadd", 37);

@@ -172,14 +172,15 @@ GpuflowValue gpuflow_builder_apply(GpuflowBuilder *builder, const GpuflowCall *c
   GpuflowProgram *program = builder->program;
   const GpuflowFormat *format = &program->input.format;
   const GpuflowFormula *formula = call->formula;
-  if (!gpuflow_builder_require(builder, formula != NULL, "applied no formula")) return 0;
+  gpuflow_builder_require(builder, formula != NULL, "applied no formula");
+  if (!formula) return 0;
   GpuflowInstruction instruction = like(builder, GPUFLOW_APPLY, call->inputs[0]);
   instruction.formula = formula;
-  for (; instruction.n_inputs < formula->n_inputs; instruction.n_inputs++) {
-    GpuflowValue input = call->inputs[instruction.n_inputs];
+  for (guint i = 0; i < formula->n_inputs; i++) {
+    GpuflowValue input = call->inputs[i];
     gpuflow_builder_require(builder, has_size_of(source_of(builder, input), &instruction),
                             "mixed values of different sizes");
-    instruction.inputs[instruction.n_inputs] = in_precision(builder, input, builder->wide);
+    instruction.inputs[instruction.n_inputs++] = in_precision(builder, input, builder->wide);
   }
   if (call->rounds && !gpuflow_type_is_float(format->type)) {
     instruction.rounds = TRUE;

@@ -61,8 +61,8 @@ struct GpuflowJob {
   GpuflowNode first_nodes[6];
 };
 
-/* Takes the reference to `input` and those in `node`, and returns the result. */
-GpuflowArray *gpuflow_job_record(GpuflowArray *input, const GpuflowNode *node);
+/* Takes the reference to `input` and those in `step`, and returns the result. */
+GpuflowArray *gpuflow_job_record(GpuflowArray *input, const GpuflowNode *step);
 
 /* Has `array` written to the host or the device, if its job is still open. */
 gboolean gpuflow_job_direct(GpuflowArray *array, gboolean to_host);

@@ -12,7 +12,7 @@ const char *compiled(const char *name) { return g_test_get_filename(G_TEST_BUILT
 
 GpuflowKernel *load_kernel(GpuflowDevice *device, const char *name) {
   g_autoptr(GpuflowModule) module = NULL;
-  GpuflowKernel *kernel;
+  GpuflowKernel *kernel = NULL;
   ASSERT_OK((module = gpuflow_module_new_from_file(device, compiled("axpy.fatbin"), &error)) &&
             (kernel = gpuflow_kernel_new(module, name, &error)));
   return kernel;
