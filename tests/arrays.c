@@ -92,7 +92,9 @@ static void test_multiply_in_place(void) {
     }
     for (GpuflowPlace place = GPUFLOW_PLACE_HOST; place <= last_place(); place++) {
       Vector a = vector_new(place, x, 4 * length), b = vector_new(place, y, 4 * length);
+      guint64 kernels = gpuflow_chain_get_stats(chain).kernels;
       run(chain, step, ours, &a, theirs, &b);
+      g_assert_cmpuint(gpuflow_chain_get_stats(chain).kernels, ==, kernels + 1);
       vector_expect(&a, expected);
       vector_expect(&b, y);
     }

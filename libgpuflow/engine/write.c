@@ -22,7 +22,8 @@ static gboolean is_endangered(const GpuflowArray *source, const GpuflowLayout *l
       guintptr a = (guintptr)to->data[i], b = (guintptr)from->data[j];
       gboolean overlaps = a < b + gpuflow_plane_span(&theirs.planes[j], from->pitch[j]) &&
                           b < a + gpuflow_plane_span(&ours.planes[i], to->pitch[i]);
-      if (overlaps && !(is_congruent && i == j && a == b && to->pitch[i] == from->pitch[j])) return TRUE;
+      gboolean has_same_rows = a == b && (ours.planes[i].rows == 1 || to->pitch[i] == from->pitch[j]);
+      if (overlaps && !(is_congruent && i == j && has_same_rows)) return TRUE;
     }
   }
   return FALSE;
