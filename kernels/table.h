@@ -62,6 +62,16 @@ GPUFLOW_INLINE uint32_t gpuflow_task_y(const GpuflowTask *task, uint32_t row) {
   return task->band ? row % task->band : row;
 }
 
+/* The row that is `offset` below `row` in a plane subsampled by `y_shift`, or the nearest that the image has.
+ */
+GPUFLOW_INLINE uint32_t gpuflow_task_row_near(const GpuflowTask *task, uint32_t row, int offset,
+                                              int y_shift) {
+  const uint32_t y = gpuflow_task_y(task, row);
+  const int last = (int)((task->band ? task->band : task->rows) - 1) >> y_shift,
+            wanted = (int)(y >> y_shift) + offset;
+  return row - y + ((uint32_t)(wanted < 0 ? 0 : wanted > last ? last : wanted) << y_shift);
+}
+
 /* The sample that belongs to a place in the grid, in an operand that is arranged another way. */
 GPUFLOW_INLINE const uint8_t *gpuflow_port_find(const GpuflowPort *port, const GpuflowTask *task,
                                                 int64_t column, uint32_t row) {

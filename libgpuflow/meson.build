@@ -33,12 +33,15 @@ sources = files(
   'expression/vocabulary.c',
   'operations/abs.c',
   'operations/add.c',
+  'operations/blur.c',
   'operations/changedetect.c',
   'operations/expr.c',
   'operations/kernel.c',
   'operations/list.c',
   'operations/mask.c',
+  'operations/morphology.c',
   'operations/multiply.c',
+  'operations/square.c',
   'operations/threshold.c',
 )
 if has_cuda

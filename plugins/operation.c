@@ -57,7 +57,9 @@ static void set_property(GObject *object, guint id, const GValue *value, GParamS
   g_autofree double *numbers = g_new(double, count);
   for (guint i = 0; i < count; i++) {
     const GValue *entry = GST_VALUE_HOLDS_ARRAY(value) ? gst_value_array_get_value(value, i) : value;
-    numbers[i] = G_VALUE_HOLDS_ENUM(entry) ? g_value_get_enum(entry) : g_value_get_double(entry);
+    numbers[i] = G_VALUE_HOLDS_ENUM(entry)  ? g_value_get_enum(entry)
+                 : G_VALUE_HOLDS_INT(entry) ? g_value_get_int(entry)
+                                            : g_value_get_double(entry);
   }
   g_autoptr(GError) error = NULL;
   if (!gpuflow_step_set(((Element *)object)->step, spec->name, numbers, count, &error))
@@ -69,6 +71,7 @@ static void get_property(GObject *object, guint id, GValue *value, GParamSpec *s
   if (G_VALUE_HOLDS_STRING(value))
     g_value_take_string(value, gpuflow_step_get_text(((Element *)object)->step, spec->name));
   if (G_VALUE_HOLDS_ENUM(value)) g_value_set_enum(value, (gint)g_array_index(numbers, double, 0));
+  if (G_VALUE_HOLDS_INT(value)) g_value_set_int(value, (gint)g_array_index(numbers, double, 0));
   if (G_VALUE_HOLDS_DOUBLE(value)) g_value_set_double(value, g_array_index(numbers, double, 0));
   for (guint i = 0; GST_VALUE_HOLDS_ARRAY(value) && i < numbers->len; i++) {
     GValue entry = G_VALUE_INIT;
@@ -93,6 +96,9 @@ static GParamSpec *new_spec(const GpuflowOperation *operation, const GpuflowPara
   if (parameter->kind == GPUFLOW_PARAMETER_CHOICE)
     return g_param_spec_enum(name, name, text, register_choices(operation, parameter),
                              (gint)parameter->initial, flags | GST_PARAM_CONTROLLABLE);
+  if (parameter->kind == GPUFLOW_PARAMETER_INTEGER)
+    return g_param_spec_int(name, name, text, (gint)parameter->minimum, (gint)parameter->maximum,
+                            (gint)parameter->initial, flags);
   GParamSpec *number = g_param_spec_double(name, name, text, parameter->minimum, parameter->maximum,
                                            parameter->initial, flags | GST_PARAM_CONTROLLABLE);
   return parameter->kind == GPUFLOW_PARAMETER_NUMBER ? number

@@ -47,6 +47,7 @@ static void check_setting(Run *run, Rig *rig, const Format *format, const char *
 
 static void check_format(gpointer format, gpointer data) {
   Run *run = data;
+  if (!case_takes(run->steps, format)) return;
   g_autofree char *steps = case_for_format(run->steps, format);
   g_autoptr(Rig) rig = rig_new_steps(steps);
   for (guint setting = 0; setting < G_N_ELEMENTS(sizes); setting++)
@@ -89,6 +90,13 @@ static void test_large(void) {
       {{VIDEO, "NV12"}, 1279, 719, STATEFUL_STEPS},
       {{VIDEO, "YUY2"}, 1279, 719, "gpuadd values=<9,-3,4>"},
       {{VIDEO, "RGB"}, 1279, 719, STATEFUL_STEPS " ! gpuchangedetect method=adjacent"},
+      {{VIDEO, "NV12"},
+       1920,
+       1080,
+       "gpublur method=box ! gpuchangedetect method=average threshold=25 rate=0.02 ! gpumorphology "
+       "operation=dilate"},
+      {{VIDEO, "YUY2"}, 2051, 5, "gpublur size=31"},
+      {{TENSOR_PIXELS, "float64", 3}, 1033, 4, "gpumorphology size=31"},
       {{AUDIO, "F32LE", 1},
        1024,
        1,
@@ -111,7 +119,7 @@ static void test_large(void) {
 static void test_thin(void) {
   static const char *const formats[] = {"I420", "NV12", "YUY2", "RGB"};
   static const char *const steps[] = {"gpumultiply factor=1.5", "gpuchangedetect method=adjacent",
-                                      STATEFUL_STEPS};
+                                      STATEFUL_STEPS, "gpublur size=5"};
   for (guint i = 0; i < G_N_ELEMENTS(formats) * G_N_ELEMENTS(steps); i++) {
     g_autoptr(Rig) rig = rig_new_steps(steps[i % G_N_ELEMENTS(steps)]);
     for (int shape = 0; shape < 3; shape++) {

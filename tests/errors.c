@@ -32,6 +32,22 @@ static void test_caps(void) {
   }
 }
 
+static void test_squares(void) {
+  static const char *const cases[][3] = {
+      {"gpublur size=4", "video/x-raw,format=GRAY8,width=16,height=16,framerate=1/1",
+       "*\"size\" must be odd*4*"},
+      {"gpublur", "video/x-bayer,format=rggb,width=16,height=16,framerate=1/1", "*Bayer*"},
+      {"gpumorphology", "audio/x-raw,format=U8,layout=interleaved,rate=1,channels=1",
+       "*takes images*signal*"},
+  };
+  for (guint i = 0; i < G_N_ELEMENTS(cases); i++) {
+    g_autoptr(Rig) rig = rig_new_steps(cases[i][0]);
+    rig_set_caps(rig, gst_caps_from_string(cases[i][1]));
+    g_assert_cmpint(rig_push_buffer(rig, gst_buffer_new_wrapped(g_malloc0(256), 256)), <, GST_FLOW_EOS);
+    rig_expect_error(rig, cases[i][2]);
+  }
+}
+
 static void test_no_caps(void) {
   g_autoptr(Rig) rig = rig_new("fakesrc sizetype=fixed ! gpuupload ! gpudownload ! SINK");
   rig_expect_error(rig, "*no caps*decodebin*");
@@ -142,6 +158,7 @@ static void test_out_of_device_memory(void) {
 int main(int argc, char **argv) {
   rig_init(&argc, &argv);
   g_test_add_func("/errors/caps", test_caps);
+  g_test_add_func("/errors/squares", test_squares);
   g_test_add_func("/errors/no-caps", test_no_caps);
   g_test_add_func("/errors/at-the-limits", test_at_the_limits);
   g_test_add_func("/errors/list-changes-to-wrong-length", test_list_changes_to_wrong_length);

@@ -49,7 +49,9 @@ static void test_generated(void) {
   guint n_cases = g_strv_length((char **)all_cases), n_formats = all_formats()->len;
   for (guint i = 0; i < n_formats; i++) {
     const Format *format = &g_array_index(all_formats(), Format, i);
-    g_autofree char *both = g_strdup_printf("gpumultiply factor=2 ! %s", all_cases[i % n_cases]);
+    guint chosen = i % n_cases;
+    while (!case_takes(all_cases[chosen], format)) chosen = (chosen + 1) % n_cases;
+    g_autofree char *both = g_strdup_printf("gpumultiply factor=2 ! %s", all_cases[chosen]);
     g_autofree char *steps = case_for_format(both, format);
     g_autoptr(Rig) rig = rig_new("gpuupload device=cpu ! %s ! gpudownload ! SINK name=sink", steps);
     g_autoptr(Clip) clip = clip_new(format, 9, format_is_signal(format) ? 1 : 3, 1, steps);

@@ -34,15 +34,35 @@ static double rising(guint i) { return i / 8.0; }
 
 static double share(guint i) { return i % 11 / 10.0; }
 
+static double above_zero(guint i) { return 0.1 + share(i); }
+
 static void test_live_numbers(void) {
   const Format audio = {AUDIO, "U16LE", 2};
   check_live(&rgb, "gpumultiply", "factor", rising);
   check_live(&(Format){VIDEO, "I420"}, "gpumultiply overflow=wrap", "factor", rising);
   check_live(&rgb, "gpuexpr expression=" EXPRESSION_OF_LETTERS " d=200", "a", rising);
+  check_live(&rgb, "gpublur size=5", "sigma", above_zero);
   check_live(&audio, "gpuadd", "value", rising);
   check_live(&rgb, "gputhreshold", "low", rising);
   check_live(&rgb, "gpuchangedetect method=average threshold=9", "rate", share);
   check_live(&audio, "gpuchangedetect", "threshold", rising);
+}
+
+/* The blur comes and goes, and changes its kernel, while the detector behind it keeps its mean. */
+static void test_live_size(void) {
+  const char *steps = "gpublur name=step ! gpuchangedetect threshold=9";
+  g_autoptr(Clip) clip = clip_new(&rgb, 33, 5, 30, steps);
+  g_autoptr(Reference) reference = reference_new(steps);
+  g_autoptr(Rig) rig = rig_new_steps(steps);
+  for (int i = 0; i < 30; i++) {
+    g_object_set(rig_element(rig, "step"), "size", 1 + i % 3 * 2, NULL);
+    rig_push(rig, clip->inputs->pdata[i]);
+  }
+  for (int i = 0; i < 30; i++) {
+    reference_set(reference, 0, "size", 1 + i % 3 * 2);
+    g_autoptr(Frame) expected = reference_run(reference, clip->inputs->pdata[i]);
+    rig_expect(rig, "sink", expected);
+  }
 }
 
 /* The sample before a buffer's first was scaled by the factor of its own buffer. */
@@ -185,6 +205,7 @@ int main(int argc, char **argv) {
   rig_init(&argc, &argv);
   g_test_add_func("/properties/second-start", test_second_start);
   g_test_add_func("/properties/live-numbers", test_live_numbers);
+  g_test_add_func("/properties/live-size", test_live_size);
   g_test_add_func("/properties/live-before-gather", test_live_before_gather);
   g_test_add_func("/properties/live-modes", test_live_modes);
   g_test_add_func("/properties/controller", test_controller);

@@ -15,6 +15,8 @@ static void print_property(const GParamSpec *spec) {
   g_print("| `%s` | %s | %s", spec->name, initial, g_param_spec_get_blurb((GParamSpec *)spec));
   if (G_IS_PARAM_SPEC_DOUBLE(spec) && G_PARAM_SPEC_DOUBLE(spec)->maximum < 1e9)
     g_print(" (%g to %g)", G_PARAM_SPEC_DOUBLE(spec)->minimum, G_PARAM_SPEC_DOUBLE(spec)->maximum);
+  if (G_IS_PARAM_SPEC_INT(spec))
+    g_print(" (%d to %d)", G_PARAM_SPEC_INT(spec)->minimum, G_PARAM_SPEC_INT(spec)->maximum);
   for (guint i = 0; G_IS_PARAM_SPEC_ENUM(spec) && i < G_PARAM_SPEC_ENUM(spec)->enum_class->n_values; i++) {
     const GEnumValue *choice = &G_PARAM_SPEC_ENUM(spec)->enum_class->values[i];
     g_print("<br>`%s`: %s", choice->value_nick, choice->value_name);

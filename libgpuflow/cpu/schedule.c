@@ -12,7 +12,7 @@ void gpuflow_schedule_init(GpuflowSchedule *schedule, const GpuflowPass *pass) {
       gboolean takes_number = instruction->opcode == GPUFLOW_APPLY && j > 0 && j + 1 == instruction->n_inputs;
       scheduled[instruction->inputs[j]].needs_strip |= !takes_number;
     }
-    if (instruction->opcode == GPUFLOW_BEFORE)
+    if (gpuflow_instruction_gathers(instruction))
       scheduled[i].slice = gpuflow_instructions_slice(instructions, instruction->inputs[0]);
   }
 }

@@ -8,6 +8,7 @@
 
 /* The odd cache line keeps the strips from all falling on the same cache sets. */
 enum { REGISTER_SIZE = GPUFLOW_STRIP_LANES * sizeof(double) + 320 };
+G_STATIC_ASSERT(REGISTER_SIZE >= (GPUFLOW_STRIP_LANES + 2 * GPUFLOW_MAX_RADIUS) * sizeof(double));
 
 typedef struct {
   gint64 column;
@@ -209,6 +210,44 @@ static void before(const Machine *machine, GpuflowValue index, Span span, guint8
            here + (from - span.column) * size, (span.column + span.count - from) * size);
 }
 
+static void fold(const Machine *machine, const GpuflowInstruction *window, int tap, const void *values,
+                 int count, void *so_far) {
+  GpuflowStrip strip = {count,
+                        {so_far, values, constants_of(machine) + window->constant + tap},
+                        .last_is_uniform = window->formula->n_inputs == 3,
+                        .output = so_far};
+  window->formula->loops[window->wide](&strip);
+}
+
+static void window(const Machine *machine, GpuflowValue index, Span span, guint8 *out) {
+  const GpuflowInstruction *window = gpuflow_instruction_at(machine->schedule->pass->instructions, index);
+  const GpuflowTask *task = machine->task;
+  const gint64 radius = window->radius, size = (gint64)lane_size(window), end = span.column + span.count;
+  /* The columns in reach that the image has. The others repeat the first or the last of them. */
+  const gint64 first = MAX(span.column - radius, 0);
+  const int count =
+      (int)(MIN(end + radius, (gint64)gpuflow_shift_up(task->columns, window->x_shift)) - first);
+  const int missing = (int)(first - (span.column - radius));
+  guint8 *columns = temporary(machine), *inside = columns + missing * size;
+  GpuflowConstant start = {.f64 = window->start};
+  if (!window->wide) start.f32 = (float)window->start;
+
+  gpuflow_cpu_fill(window->wide, &start, count, inside);
+  for (int tap = 0; tap <= 2 * radius; tap++) {
+    Span row = {first << window->x_shift,
+                gpuflow_task_row_near(task, span.row << window->y_shift, tap - (int)radius, window->y_shift),
+                count << window->x_shift};
+    fold(machine, window, tap, compute_again(machine, index, task, row), count, inside);
+  }
+  gpuflow_cpu_fill(window->wide, inside, missing, columns);
+  gpuflow_cpu_fill(window->wide, inside + (count - 1) * size, (int)(end + radius - first - count),
+                   inside + count * size);
+
+  gpuflow_cpu_fill(window->wide, &start, span.count, out);
+  for (int tap = 0; tap <= 2 * radius; tap++)
+    fold(machine, window, tap, columns + tap * size, span.count, out);
+}
+
 static void apply(const Machine *machine, const GpuflowInstruction *instruction, Span span, void *out) {
   const GpuflowConstant *constants = constants_of(machine);
   const void *first = machine->values[instruction->inputs[0]].data;
@@ -262,6 +301,7 @@ static void run_instruction(Machine *machine, GpuflowValue index, Span span) {
   case GPUFLOW_CONSTANT: value = constant(machine, index, span, out); break;
   case GPUFLOW_IS_FIRST: value = is_first(machine, index, span, out); break;
   case GPUFLOW_BEFORE: before(machine, index, span, out); break;
+  case GPUFLOW_WINDOW: window(machine, index, span, out); break;
   case GPUFLOW_APPLY: apply(machine, instruction, span, out); break;
   case GPUFLOW_CAST:
     gpuflow_cpu_cast(instruction->wide, machine->values[instruction->inputs[0]].data, span.count, out);

@@ -13,7 +13,8 @@
   X(gpuflow_both_precisions_h, "kernels/both-precisions.h") \
   X(gpuflow_buffer_cuh, "kernels/skeleton/buffer.cuh")      \
   X(gpuflow_tile_cuh, "kernels/skeleton/tile.cuh")          \
-  X(gpuflow_pass_cuh, "kernels/skeleton/pass.cuh")
+  X(gpuflow_pass_cuh, "kernels/skeleton/pass.cuh")          \
+  X(gpuflow_window_cuh, "kernels/skeleton/window.cuh")
 
 #define EMBED(name, path) GPUFLOW_EMBED(name, path);
 #define SOURCE(name, path) {path, name},
@@ -25,6 +26,7 @@ EACH_HEADER(EMBED)
 #include "kernels/skeleton/buffer.cuh"
 #include "kernels/skeleton/pass.cuh"
 #include "kernels/skeleton/tile.cuh"
+#include "kernels/skeleton/window.cuh"
 
 static void clear_source(gpointer data) {
   GpuflowSource *source = data;
@@ -47,8 +49,10 @@ static GArray *new_sources(const char *name, const char *text) {
 }
 
 GArray *gpuflow_plan_write_source(const GpuflowPlan *plan) {
-  g_autoptr(GString) kernels = g_string_new(NULL),
-                     code = g_string_new("#include \"kernels/skeleton/pass.cuh\"\n");
+  g_autoptr(GString)
+      kernels = g_string_new(NULL),
+      code =
+          g_string_new("#include \"kernels/skeleton/pass.cuh\"\n#include \"kernels/skeleton/window.cuh\"\n");
   g_autoptr(GPtrArray) files = g_ptr_array_new();
   for (guint i = 0; i < plan->passes->len; i++) {
     const GpuflowPass *pass = gpuflow_plan_pass(plan, i);

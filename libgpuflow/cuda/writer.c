@@ -20,13 +20,19 @@ static guint tile_bytes(const GpuflowPassPort *port, guint lanes) {
 }
 
 guint gpuflow_pass_lanes(const GpuflowPass *pass) {
-  /* The fewest with which a thread moves 16 bytes of some plane, and whole words of each. */
+  guint radius = 0;
+  for (guint i = 0; i < pass->instructions->len; i++) {
+    const GpuflowInstruction *instruction = gpuflow_instruction_at(pass->instructions, i);
+    if (instruction->opcode == GPUFLOW_WINDOW) radius = MAX(radius, instruction->radius);
+  }
+  /* The fewest with which a thread moves 16 bytes of some plane, and whole words of each. A window's margins
+   * are computed by two threads, so it takes up to 64 bytes to make them the lesser part. */
   for (guint lanes = 4;; lanes *= 2) {
     gboolean is_wide = FALSE, is_whole = TRUE;
     for (guint i = 0; i < pass->ports->len; i++) {
       if (gpuflow_pass_port(pass, i)->is_picked) continue;
       guint bytes = tile_bytes(gpuflow_pass_port(pass, i), lanes);
-      is_wide |= bytes >= 16;
+      is_wide |= bytes >= (lanes > 2 * radius ? 16 : 64);
       is_whole &= bytes % 4 == 0;
     }
     if (lanes == 16 || (is_wide && is_whole)) return lanes;
@@ -122,15 +128,42 @@ static void write_apply(GpuflowWriter *writer, GpuflowValue value) {
 
 static void write_instructions(GpuflowWriter *writer, const GArray *values);
 
+/* The body of a function that gives a gather's input for any tile. */
+static void write_input_again(GpuflowWriter *writer, const GpuflowInstruction *gather) {
+  g_autoptr(GArray) slice = gpuflow_instructions_slice(writer->pass->instructions, gather->inputs[0]);
+  write_instructions(writer, slice);
+  gpuflow_write_line(writer, "return v%u;", gather->inputs[0]);
+}
+
+static void write_window(GpuflowWriter *writer, GpuflowValue value) {
+  const GpuflowInstruction *window = instruction_at(writer, value);
+  const char *type = gpuflow_real_type(window);
+  g_autofree char *function = gpuflow_write_function(writer, window);
+  gpuflow_write_line(writer, "Lanes<%s, %u> v%u = {};", type, lanes_of(writer, window), value);
+  gpuflow_write_line(
+      writer,
+      "%sv%u = window<%u, %u, %u, %u, %s>(task, tile, __longlong_as_double(%#" G_GINT64_MODIFIER "x),",
+      on_its_rows(window), value, window->radius, writer->lanes, window->x_shift, window->y_shift, type,
+      (GpuflowConstant){.f64 = window->start}.integer);
+  gpuflow_write_line(writer, "[](const Task &task, Tile tile) {");
+  write_input_again(writer, window);
+  gpuflow_write_line(writer, "}, [&](%s so_far, %s next, int tap) {", type, type);
+  if (window->formula->n_inputs == 3)
+    gpuflow_write_line(writer, "const %s x[] = {so_far, next, task.constants[%u + tap].%s};", type,
+                       window->constant, gpuflow_real_suffix(window));
+  else
+    gpuflow_write_line(writer, "const %s x[] = {so_far, next};", type);
+  gpuflow_write_line(writer, "return %s(x, nullptr, nullptr, 0);", function);
+  gpuflow_write_line(writer, "});");
+}
+
 static void write_before(GpuflowWriter *writer, GpuflowValue value) {
   const GpuflowInstruction *before = instruction_at(writer, value);
-  g_autoptr(GArray) slice = gpuflow_instructions_slice(writer->pass->instructions, before->inputs[0]);
   g_autofree char *history =
       before->remembers ? g_strdup_printf("&task.memos[%u]", before->memo) : g_strdup("nullptr");
   gpuflow_write_line(writer, "auto v%u = before(task, tile, v%u, %s, [](const Task &task, Tile tile) {",
                      value, before->inputs[0], history);
-  write_instructions(writer, slice);
-  gpuflow_write_line(writer, "return v%u;", before->inputs[0]);
+  write_input_again(writer, before);
   gpuflow_write_line(writer, "});");
 }
 
@@ -143,6 +176,7 @@ static void write_instruction(GpuflowWriter *writer, GpuflowValue value, gboolea
   case GPUFLOW_STORE: write_store(writer, instruction); break;
   case GPUFLOW_APPLY: write_apply(writer, value); break;
   case GPUFLOW_BEFORE: write_before(writer, value); break;
+  case GPUFLOW_WINDOW: write_window(writer, value); break;
   case GPUFLOW_IS_FIRST:
     gpuflow_write_line(writer, "auto v%u = is_first<%s, %u>(task, tile);", value, type, lanes);
     break;

@@ -9,6 +9,13 @@ gboolean gpuflow_builder_require(GpuflowBuilder *builder, gboolean is_kept, cons
   return is_kept;
 }
 
+guint gpuflow_builder_stage(GpuflowBuilder *builder, guint count) {
+  gboolean is_plain = builder->operation->result == GPUFLOW_RESULT_SAME && !builder->program->has_operand;
+  gpuflow_builder_require(builder, is_plain || count <= 1, "has stages as well as a mask or an operand");
+  builder->n_stages = count;
+  return builder->stage;
+}
+
 const GpuflowLayout *gpuflow_builder_layout(GpuflowBuilder *builder) { return &builder->program->input; }
 
 const GpuflowLayout *gpuflow_builder_operand_layout(GpuflowBuilder *builder) {
@@ -71,17 +78,13 @@ static void take_digest(GpuflowProgram *program) {
   g_checksum_get_digest(checksum, program->digest, &size);
 }
 
-GpuflowProgram *gpuflow_program_build(const GpuflowOperation *operation, GpuflowSetting *settings,
-                                      const GpuflowLayout *input, const GpuflowLayout *operand,
-                                      gboolean is_trial, GError **error) {
-  if (operand && !operation->takes_operand) {
-    g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID, "\"%s\" takes no operand", operation->name);
-    return NULL;
-  }
-  GpuflowLayout output = operation->result == GPUFLOW_RESULT_MASK ? gpuflow_layout_mask(input) : *input;
-  if (!gpuflow_layout_check(&output, error) || (operand && !gpuflow_operand_check(input, operand, error)))
-    return NULL;
-  g_autoptr(GpuflowProgram) program = gpuflow_program_new(input, &output);
+/* The stage that `builder` names, and those after it. */
+static GpuflowProgram *build_stages(GpuflowBuilder builder, const GpuflowLayout *input,
+                                    const GpuflowLayout *operand, const GpuflowLayout *output,
+                                    GError **error) {
+  const GpuflowOperation *operation = builder.operation;
+  GpuflowBuilder next = builder;
+  g_autoptr(GpuflowProgram) program = builder.program = gpuflow_program_new(input, output);
   program->name = operation->name;
   program->has_operand = operand != NULL;
   if (operand) program->operand = *operand;
@@ -90,9 +93,6 @@ GpuflowProgram *gpuflow_program_build(const GpuflowOperation *operation, Gpuflow
     program->outputs[i] = gpuflow_instruction_append(program->instructions, &load);
   }
 
-  gboolean wide =
-      gpuflow_type_is_wide(input->format.type) || (operand && gpuflow_type_is_wide(operand->format.type));
-  GpuflowBuilder builder = {operation, settings, program, wide, is_trial};
   if (!operation->build(&builder, error)) return NULL;
   gpuflow_builder_require(&builder, program->n_memos <= 64, "keeps more than 64 states");
   gpuflow_builder_require(&builder, operation->result != GPUFLOW_RESULT_MASK || program->outputs[0] != 0,
@@ -103,8 +103,27 @@ GpuflowProgram *gpuflow_program_build(const GpuflowOperation *operation, Gpuflow
     return NULL;
   }
 
-  program->changes_nothing = gpuflow_layout_equal(input, &output) && !program->n_memos && !program->source;
-  for (guint i = 0; i < output.format.n_components; i++) program->changes_nothing &= program->outputs[i] == i;
+  program->changes_nothing = gpuflow_layout_equal(input, output) && !program->n_memos && !program->source;
+  for (guint i = 0; i < output->format.n_components; i++)
+    program->changes_nothing &= program->outputs[i] == i;
   take_digest(program);
+  if (++next.stage < builder.n_stages && !(program->next = build_stages(next, output, NULL, output, error)))
+    return NULL;
   return g_steal_pointer(&program);
+}
+
+GpuflowProgram *gpuflow_program_build(const GpuflowOperation *operation, GpuflowSetting *settings,
+                                      const GpuflowLayout *input, const GpuflowLayout *operand,
+                                      gboolean is_trial, GError **error) {
+  if (operand && !operation->takes_operand) {
+    g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID, "\"%s\" takes no operand", operation->name);
+    return NULL;
+  }
+  GpuflowLayout output = operation->result == GPUFLOW_RESULT_MASK ? gpuflow_layout_mask(input) : *input;
+  if (!gpuflow_layout_check(&output, error) || (operand && !gpuflow_operand_check(input, operand, error)))
+    return NULL;
+  gboolean wide =
+      gpuflow_type_is_wide(input->format.type) || (operand && gpuflow_type_is_wide(operand->format.type));
+  return build_stages((GpuflowBuilder){operation, settings, .wide = wide, .is_trial = is_trial}, input,
+                      operand, &output, error);
 }

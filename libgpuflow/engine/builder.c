@@ -145,7 +145,7 @@ static gboolean can_be_recomputed(GpuflowBuilder *builder, GpuflowValue value) {
   g_autoptr(GArray) slice = gpuflow_instructions_slice(builder->program->instructions, value);
   for (guint i = 0; i < slice->len; i++) {
     const GpuflowInstruction *instruction = source_of(builder, g_array_index(slice, GpuflowValue, i));
-    if (instruction->remembers || instruction->opcode == GPUFLOW_BEFORE || instruction->x_shift) return FALSE;
+    if (instruction->remembers || gpuflow_instruction_gathers(instruction)) return FALSE;
   }
   return TRUE;
 }
@@ -154,13 +154,40 @@ GpuflowValue gpuflow_builder_before(GpuflowBuilder *builder, GpuflowValue value)
   GpuflowInstruction instruction = like(builder, GPUFLOW_BEFORE, value);
   if (builder->misuse ||
       !gpuflow_builder_require(
-          builder, can_be_recomputed(builder, value),
+          builder, !instruction.x_shift && can_be_recomputed(builder, value),
           "asked for the neighbour of a value that is subsampled, or comes from a state or a neighbour"))
     return 0;
   instruction.inputs[instruction.n_inputs++] = in_precision(builder, value, builder->wide);
   if (builder->program->input.format.kind == GPUFLOW_SIGNAL)
     add_memo(builder, &instruction, GPUFLOW_STATE_REAL);
-  builder->program->gathers = TRUE;
+  builder->program->reach = MAX(builder->program->reach, 1);
+  return append(builder, &instruction);
+}
+
+GpuflowValue gpuflow_builder_window(GpuflowBuilder *builder, GpuflowValue value,
+                                    const GpuflowWindow *window) {
+  GpuflowProgram *program = builder->program;
+  const GpuflowFormula *formula = window->formula;
+  GpuflowInstruction instruction = like(builder, GPUFLOW_WINDOW, value);
+  gpuflow_builder_require(builder,
+                          formula && formula->n_inputs == (window->weights ? 3 : 2) &&
+                              !formula->n_constants && !formula->has_state,
+                          "gave a window a formula that does not fit it");
+  gpuflow_builder_require(builder, window->radius >= 1 && window->radius <= GPUFLOW_MAX_RADIUS,
+                          "gave a window a radius that is out of range");
+  gpuflow_builder_require(builder, program->input.format.kind == GPUFLOW_IMAGE, "put a window on a signal");
+  if (builder->misuse ||
+      !gpuflow_builder_require(builder, can_be_recomputed(builder, value),
+                               "put a window on a value that comes from a state or a neighbour"))
+    return 0;
+  instruction.formula = formula;
+  instruction.radius = window->radius;
+  instruction.start = window->start;
+  instruction.inputs[instruction.n_inputs++] = in_precision(builder, value, builder->wide);
+  instruction.constant = program->constants->len;
+  for (guint i = 0; window->weights && i <= 2 * window->radius; i++)
+    add_constant(builder, real_constant(builder, window->weights[i]));
+  program->reach = MAX(program->reach, window->radius);
   return append(builder, &instruction);
 }
 

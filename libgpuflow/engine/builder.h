@@ -7,6 +7,7 @@ struct GpuflowBuilder {
   GpuflowSetting *settings;
   GpuflowProgram *program;
   gboolean wide, is_trial;
+  guint stage, n_stages;
   const char *misuse; /* the first rule that the operation has broken */
   GpuflowValue
       inputs[GPUFLOW_MAX_COMPONENTS]; /* in the arithmetic's precision, where that is not their own; or 0 */

@@ -106,7 +106,7 @@ static gboolean is_user_kernel(const GpuflowJob *job, guint node) {
 }
 
 /* A gather computes its input again for each neighbour, which rules out a state or another gather before it.
- */
+ * With many neighbours, any step costs more that way than through memory. */
 static gboolean needs_new_pass(const GpuflowJob *job, const GpuflowPass *pass, guint node) {
   const GpuflowProgram *program = job->nodes[node].program;
   const GpuflowProgram *last = job->nodes[node - 1].program;
@@ -115,9 +115,9 @@ static gboolean needs_new_pass(const GpuflowJob *job, const GpuflowPass *pass, g
   if (last && last->input.format.weave != last->output.format.weave &&
       last->input.format.weave != GPUFLOW_WEAVE_MOSAIC)
     return TRUE;
-  for (guint i = pass->first_node; program && program->gathers && i < node; i++) {
+  for (guint i = pass->first_node; program && program->reach && i < node; i++) {
     const GpuflowProgram *earlier = job->nodes[i].program;
-    if (earlier && (earlier->gathers || earlier->keeps_places)) return TRUE;
+    if (earlier && (earlier->reach || earlier->keeps_places || program->reach > 1)) return TRUE;
   }
   return FALSE;
 }

@@ -18,6 +18,7 @@ static void clear_program(gpointer data) {
   g_free(program->source);
   g_free(program->function);
   g_byte_array_unref(program->list_data);
+  g_clear_pointer(&program->next, gpuflow_program_unref);
   if (program->state) g_atomic_rc_box_release_full(program->state, clear_state);
 }
 
@@ -79,6 +80,7 @@ GpuflowLayout gpuflow_program_result(const GpuflowProgram *program, const Gpuflo
 
 gboolean gpuflow_program_inherit(GpuflowProgram *program, const GpuflowProgram *earlier) {
   gboolean continues = earlier && is_like(&program->input, &earlier->input);
+  if (program->next) gpuflow_program_inherit(program->next, earlier ? earlier->next : NULL);
   if (!program->n_memos) return continues;
   if (continues && memcmp(earlier->digest, program->digest, sizeof program->digest) == 0) {
     program->state = g_atomic_rc_box_acquire(earlier->state);

@@ -17,19 +17,28 @@ typedef enum {
   GPUFLOW_COLUMN, /* its constant is the frames before this buffer */
   GPUFLOW_ROW,
   GPUFLOW_BEFORE,
-  GPUFLOW_CAST,  /* between float and double */
-  GPUFLOW_APPLY, /* followed in the constants, if `optional`, by whether it is skipped */
+  GPUFLOW_WINDOW, /* its constants are the weights, if its formula takes them */
+  GPUFLOW_CAST,   /* between float and double */
+  GPUFLOW_APPLY,  /* followed in the constants, if `optional`, by whether it is skipped */
 } GpuflowOpcode;
 
 /* Its value is known by its index. It is hashed as bytes, so it has no padding. */
 typedef struct {
   const GpuflowFormula *formula;
-  double low, high; /* what it rounds into, if it `rounds` */
+  union {
+    double low;   /* with `high`, what it rounds into, if it `rounds` */
+    double start; /* of a window */
+  };
+  double high;
   GpuflowValue inputs[GPUFLOW_MAX_INPUTS];
   guint32 constant; /* the index of its first */
   guint32 memo;     /* the index of its state, if it `remembers` */
   guint32 port;     /* in a pass, the plane that it loads or stores */
-  guint8 opcode, n_inputs, component;
+  guint8 opcode, n_inputs;
+  union {
+    guint8 component;
+    guint8 radius; /* of a window */
+  };
   guint8 wide; /* double, not float */
   guint8 x_shift, y_shift;
   guint8 rounds, optional, woven, remembers;
@@ -70,8 +79,10 @@ typedef struct GpuflowProgram {
   GArray *instructions;                 /* starts with a load of each component */
   GpuflowValue outputs[GPUFLOW_MAX_COMPONENTS];
   guint8 digest[GPUFLOW_DIGEST_SIZE]; /* of all the above but sizes */
-  gboolean changes_nothing, gathers, keeps_places;
-  char *source, *function; /* of a user's kernel, which takes the place of instructions */
+  gboolean changes_nothing, keeps_places;
+  guint reach;                 /* how far away the neighbours are that it reads; 0 for a point step */
+  struct GpuflowProgram *next; /* the step's next stage, or NULL */
+  char *source, *function;     /* of a user's kernel, which takes the place of instructions */
 
   GArray *constants; /* GpuflowConstant */
   gint position;     /* the constant that gets a signal's position, or -1 */
@@ -143,6 +154,11 @@ guint gpuflow_instructions_allocate(const GArray *instructions, guint *registers
 
 /* The instruction that loads a component of `format`. */
 GpuflowInstruction gpuflow_instruction_load(const GpuflowFormat *format, guint component);
+
+/* Whether it computes its input again at other places. */
+static inline gboolean gpuflow_instruction_gathers(const GpuflowInstruction *instruction) {
+  return instruction->opcode == GPUFLOW_BEFORE || instruction->opcode == GPUFLOW_WINDOW;
+}
 
 /* The index of the constant that says whether an optional instruction is skipped. */
 static inline guint gpuflow_instruction_skip_flag(const GpuflowInstruction *instruction) {

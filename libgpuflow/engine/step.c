@@ -23,6 +23,10 @@ static gboolean refuse_to_build(GpuflowBuilder *builder, GError **error) {
   return FALSE;
 }
 
+static gboolean is_text(const GpuflowParameter *parameter) {
+  return parameter->kind >= GPUFLOW_PARAMETER_TEXT;
+}
+
 GpuflowStep *gpuflow_step_new(const GpuflowOperation *operation) {
   static const GpuflowOperation unknown = {"an unknown operation", .takes_operand = TRUE,
                                            .build = refuse_to_build};
@@ -35,7 +39,7 @@ GpuflowStep *gpuflow_step_new(const GpuflowOperation *operation) {
     const GpuflowParameter *parameter = &operation->parameters[i];
     step->settings[i] =
         (GpuflowSetting){g_array_new(FALSE, FALSE, sizeof(double)), g_strdup(parameter->initial_text)};
-    if (parameter->kind == GPUFLOW_PARAMETER_NUMBER || parameter->kind == GPUFLOW_PARAMETER_CHOICE)
+    if (!is_text(parameter) && parameter->kind != GPUFLOW_PARAMETER_NUMBERS)
       g_array_append_val(step->settings[i].numbers, parameter->initial);
   }
   return step;
@@ -63,10 +67,6 @@ static GpuflowSetting *setting_of(GpuflowStep *step, const GpuflowParameter *par
   return &step->settings[parameter - step->operation->parameters];
 }
 
-static gboolean is_text(const GpuflowParameter *parameter) {
-  return parameter->kind >= GPUFLOW_PARAMETER_TEXT;
-}
-
 static gboolean refuse(GpuflowStep *step, const char *name, const char *problem, GError **error) {
   g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID, "The parameter \"%s\" of %s %s", name,
               step->operation->name, problem);
@@ -90,6 +90,8 @@ gboolean gpuflow_step_set(GpuflowStep *step, const char *name, const double *num
     return refuse(step, name, "takes one number", error);
   for (guint i = 0; i < count; i++)
     if (!is_allowed(parameter, numbers[i])) return refuse(step, name, "is out of range", error);
+  if (parameter->kind == GPUFLOW_PARAMETER_INTEGER && numbers[0] != (int)numbers[0])
+    return refuse(step, name, "takes a whole number", error);
 
   g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&step->lock);
   GArray *values = setting_of(step, parameter)->numbers;
@@ -185,14 +187,15 @@ GpuflowArray *gpuflow_step_record(GpuflowStep *step, GpuflowArray *input, Gpuflo
   }
   node.position = step->position;
   if (input->layout.format.kind == GPUFLOW_SIGNAL) step->position += (gint64)input->layout.width;
-  if (step->program->changes_nothing) {
-    g_clear_pointer(&node.operand, gpuflow_array_unref);
-    return input;
+  for (GpuflowProgram *stage = step->program; stage; stage = stage->next) {
+    if (stage->changes_nothing) continue;
+    /* A user's kernel gets a packed, aligned copy on the device, whatever its input was. */
+    if (stage->source) input = gpuflow_job_record(input, &(GpuflowNode){0});
+    node.program = gpuflow_program_ref(stage);
+    input = gpuflow_job_record(input, &node);
   }
-  /* A user's kernel gets a packed, aligned copy on the device, whatever its input was. */
-  if (step->program->source) input = gpuflow_job_record(input, &(GpuflowNode){0});
-  node.program = gpuflow_program_ref(step->program);
-  return gpuflow_job_record(input, &node);
+  if (!node.program) g_clear_pointer(&node.operand, gpuflow_array_unref);
+  return input;
 }
 
 void gpuflow_step_restart(GpuflowStep *step) { g_clear_pointer(&step->program, gpuflow_program_unref); }

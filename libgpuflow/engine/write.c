@@ -36,7 +36,7 @@ static gboolean can_write_directly(const GpuflowArray *array, const GpuflowView 
   if (job->stage != GPUFLOW_JOB_OPEN) return TRUE;
   gboolean is_pointwise = TRUE;
   for (guint i = 0; i < job->n_nodes; i++)
-    is_pointwise &= !job->nodes[i].program || !job->nodes[i].program->gathers;
+    is_pointwise &= !job->nodes[i].program || !job->nodes[i].program->reach;
   for (guint i = 0; i < job->n_nodes; i++)
     if (is_endangered(job->nodes[i].operand, &array->layout, to, is_pointwise)) return FALSE;
   return !is_endangered(job->input, &array->layout, to, is_pointwise);

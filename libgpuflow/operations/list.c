@@ -8,7 +8,9 @@
   X(threshold)            \
   X(expr)                 \
   X(kernel)               \
-  X(changedetect)
+  X(changedetect)         \
+  X(blur)                 \
+  X(morphology)
 
 #define DECLARE(name) extern const GpuflowOperation gpuflow_##name##_operation;
 #define ADDRESS(name) &gpuflow_##name##_operation,

@@ -29,8 +29,20 @@ const char *const all_cases[] = {
     "gpumultiply factors=LIST ! gpuabs ! gpuchangedetect method=adjacent threshold=15 ! gpumultiply factor=3",
     "gpuchangedetect method=previous threshold=9 ! gpuchangedetect method=adjacent ! gpuchangedetect "
     "threshold=0.7",
+    "gpublur",
+    "gpublur method=gaussian size=7 sigma=2.5",
+    "gpumultiply factors=LIST ! gpublur method=box ! gpuchangedetect threshold=6 ! gpumorphology "
+    "operation=dilate",
+    "gpumorphology ! gpublur size=1",
+    "gpuexpr expression=" EXPRESSION_OF_PLACES " ! gpumorphology operation=close",
+    "gpuadd value=3 ! gpumorphology operation=open size=5",
     NULL,
 };
+
+gboolean case_takes(const char *steps, const Format *format) {
+  return !(format_is_signal(format) || format->family == BAYER) ||
+         !g_regex_match_simple("gpublur|gpumorphology", steps, 0, 0);
+}
 
 char *case_for_format(const char *steps, const Format *format) {
   static const char *const numbers[] = {"3", "0.5", "-2", "1.75", "0", "-17.5", "1"};

@@ -259,6 +259,57 @@ static Frame *change_detect(Step *step, const Frame *in) {
   return mask;
 }
 
+/* The nearest sample that the plane has. */
+static double sample_near(const Plane *plane, int x, int y) {
+  return plane->samples[CLAMP(y, 0, plane->height - 1) * plane->width + CLAMP(x, 0, plane->width - 1)];
+}
+
+static Frame *blur(Step *step, const Frame *in) {
+  Frame *out = frame_copy(in);
+  int size = (int)number(step, "size", 3), radius = size / 2;
+  double sigma = number(step, "sigma", 0.35 + 0.15 * size), weights[31], total = 0;
+  for (int i = 0; i < size; i++)
+    total += weights[i] = is(step, "method", "box") ? 1 : exp(-pow((i - radius) / sigma, 2) / 2);
+  for (int i = 0; i < size; i++) weights[i] = in_precision(in, weights[i] / total);
+  EACH_SAMPLE(in) {
+    double sum = 0;
+    for (int dx = 0; dx < size; dx++) {
+      double column = 0;
+      for (int dy = 0; dy < size; dy++) {
+        double sample = sample_near(&in->planes[p], x + dx - radius, y + dy - radius);
+        column = in_precision(in, column + in_precision(in, sample * weights[dy]));
+      }
+      sum = in_precision(in, sum + in_precision(in, column * weights[dx]));
+    }
+    if (radius) out->planes[p].samples[i] = to_sample(in, sum, FALSE);
+  }
+  return out;
+}
+
+/* The greatest of each square for a `sign` of 1, and the least for -1. */
+static Frame *extremes(const Frame *in, int radius, double sign) {
+  Frame *out = frame_copy(in);
+  EACH_SAMPLE(in) {
+    double best = NAN;
+    for (int dx = -radius; dx <= radius; dx++) {
+      for (int dy = -radius; dy <= radius; dy++) {
+        double sample = sample_near(&in->planes[p], x + dx, y + dy);
+        if (isnan(best) || sign * sample > sign * best) best = sample;
+      }
+    }
+    if (in->planes[p].role != CHROMA) out->planes[p].samples[i] = best;
+  }
+  return out;
+}
+
+static Frame *morphology(Step *step, const Frame *in) {
+  int radius = (int)number(step, "size", 3) / 2;
+  double sign = is(step, "operation", "dilate") || is(step, "operation", "close") ? 1 : -1;
+  g_autoptr(Frame) first = extremes(in, radius, sign);
+  gboolean has_two = is(step, "operation", "open") || is(step, "operation", "close");
+  return has_two ? extremes(first, radius, -sign) : g_steal_pointer(&first);
+}
+
 void reference_set_operand(Reference *reference, guint step, const Frame *operand) {
   reference->steps[step].operand = operand;
 }
@@ -267,10 +318,11 @@ Frame *reference_run(Reference *reference, const Frame *input) {
   static const struct {
     const char *element;
     Frame *(*run)(Step *step, const Frame *in);
-  } elements[] = {{"gpumultiply", multiply},   {"gpuadd", add},
-                  {"gpusubtract", add},        {"gpuabs", magnitude},
-                  {"gputhreshold", threshold}, {"gpuchangedetect", change_detect},
-                  {"gpuexpr", expression}};
+  } elements[] = {{"gpumultiply", multiply},    {"gpuadd", add},
+                  {"gpusubtract", add},         {"gpuabs", magnitude},
+                  {"gputhreshold", threshold},  {"gpuchangedetect", change_detect},
+                  {"gpuexpr", expression},      {"gpublur", blur},
+                  {"gpumorphology", morphology}};
   Frame *frame = frame_copy(input);
   for (Step *step = reference->steps; step < reference->steps + reference->n_steps; step++) {
     guint i = 0;

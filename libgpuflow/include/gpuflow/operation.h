@@ -9,6 +9,7 @@ G_BEGIN_DECLS
 
 typedef enum {
   GPUFLOW_PARAMETER_NUMBER,
+  GPUFLOW_PARAMETER_INTEGER, /* a number that is whole, and fits an int */
   GPUFLOW_PARAMETER_NUMBERS, /* one for each channel; empty by default */
   GPUFLOW_PARAMETER_CHOICE,  /* an index into `choices`; the first by default */
   GPUFLOW_PARAMETER_TEXT,
@@ -74,6 +75,22 @@ typedef struct {
   gboolean skipped;            /* give the first input, and forget the state */
 } GpuflowCall;
 
+enum { GPUFLOW_MAX_RADIUS = 15 };
+
+/* Folds a square of neighbours into one value: each column from the top down, then those from left to right.
+ */
+typedef struct {
+  const GpuflowFormula
+      *formula; /* x: the fold so far, the next value and, with `weights`, its weight. No k or state */
+  guint radius; /* 1 to GPUFLOW_MAX_RADIUS */
+  double start; /* the fold of nothing */
+  const double *weights; /* 2 * radius + 1, for both directions; or NULL. Changing them compiles nothing. */
+} GpuflowWindow;
+
+/* Splits the step into `count` stages, each of which gets the result of the one before as its input. `build`
+ * runs once for each, and this says for which, from 0. It is for GPUFLOW_RESULT_SAME with no operand. */
+GPUFLOW_API guint gpuflow_builder_stage(GpuflowBuilder *builder, guint count);
+
 GPUFLOW_API const GpuflowLayout *gpuflow_builder_layout(GpuflowBuilder *builder);
 
 /* NULL if there is no operand. */
@@ -83,7 +100,7 @@ GPUFLOW_API const GpuflowLayout *gpuflow_builder_operand_layout(GpuflowBuilder *
  * come before any call that gives a value. */
 GPUFLOW_API void gpuflow_builder_widen(GpuflowBuilder *builder);
 
-/* The value of a number or a choice, by its index in the descriptor. */
+/* The value of a number, an integer or a choice, by its index in the descriptor. */
 GPUFLOW_API double gpuflow_builder_number(GpuflowBuilder *builder, guint parameter);
 
 /* Gives one number for each channel from a list parameter, or NULL if the list is empty. Fails, with FALSE,
@@ -119,8 +136,13 @@ GPUFLOW_API GpuflowValue gpuflow_builder_uniform(GpuflowBuilder *builder, guint 
 
 /* The value at the place before: to the left in an image, and in a signal the channel's previous sample,
  * across buffers too. Where there is none, the value itself. `value` is full-size, and comes from no state
- * and no other gpuflow_builder_before(). */
+ * and no neighbour. */
 GPUFLOW_API GpuflowValue gpuflow_builder_before(GpuflowBuilder *builder, GpuflowValue value);
+
+/* The fold of the square around each place of an image, in the value's own resolution; edges repeat. `value`
+ * comes from no state and no neighbour: for that, use another stage. */
+GPUFLOW_API GpuflowValue gpuflow_builder_window(GpuflowBuilder *builder, GpuflowValue value,
+                                                const GpuflowWindow *window);
 
 /* 1 at the places that have none before them, else 0. */
 GPUFLOW_API GpuflowValue gpuflow_builder_is_first(GpuflowBuilder *builder);
