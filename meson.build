@@ -8,7 +8,7 @@ project('gpuflow', 'c',
 cc = meson.get_compiler('c')
 add_project_arguments(
   cc.get_supported_arguments('-Wshadow', '-Wmissing-prototypes', '-Wno-unused-parameter',
-                             '-Wno-missing-field-initializers', '-Wno-pass-failed'),
+                             '-Wno-missing-field-initializers', '-Wno-pass-failed', '-fopenmp-simd'),
   language: 'c',
 )
 

@@ -7,6 +7,7 @@ sources = files(
   'cpu/samples.c',
   'cpu/schedule.c',
   'cpu/strips.c',
+  'cpu/tally.c',
   'cuda/source.c',
   'cuda/tape.c',
   'cuda/writer.c',
@@ -26,6 +27,7 @@ sources = files(
   'engine/plans.c',
   'engine/pool.c',
   'engine/program.c',
+  'engine/report.c',
   'engine/step.c',
   'engine/table.c',
   'engine/write.c',
@@ -42,6 +44,7 @@ sources = files(
   'operations/morphology.c',
   'operations/multiply.c',
   'operations/square.c',
+  'operations/stats.c',
   'operations/threshold.c',
 )
 if has_cuda

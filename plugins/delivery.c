@@ -11,6 +11,7 @@
 #include <gst/base/gstqueuearray.h>
 
 #include "libgpuflow/base/spin.h"
+#include "reporter.h"
 
 enum {
   MAX_IN_FLIGHT = 512,
@@ -33,6 +34,7 @@ typedef struct {
 
 struct GstGpuflowDelivery {
   GstPad *pad;
+  GstGpuflowOutlet outlet;
   GMutex lock;
   GCond has_items, has_room;
   GstQueueArray *items; /* the first stays there while it is being pushed */
@@ -57,9 +59,10 @@ static void start_afresh(GstGpuflowDelivery *delivery) {
   delivery->push_us = (double)MAX_QUEUE_US / GST_GPUFLOW_MIN_IN_FLIGHT;
 }
 
-GstGpuflowDelivery *gst_gpuflow_delivery_new(GstPad *pad) {
+GstGpuflowDelivery *gst_gpuflow_delivery_new(GstPad *pad, GstGpuflowOutlet outlet) {
   GstGpuflowDelivery *delivery = g_new0(GstGpuflowDelivery, 1);
   delivery->pad = pad;
+  delivery->outlet = outlet;
   delivery->items = gst_queue_array_new_for_struct(sizeof(Item), 8);
   g_mutex_init(&delivery->lock);
   g_cond_init(&delivery->has_items);
@@ -94,9 +97,14 @@ static GstFlowReturn deliver(GstGpuflowDelivery *delivery, GstBuffer *buffer, Gp
     gst_gpuflow_post_error(GST_PAD_PARENT(delivery->pad), error);
   }
   *done_at = g_get_monotonic_time();
-  if (!delivery->has_failed && !is_unwanted) return gst_pad_push(delivery->pad, buffer);
-  gst_buffer_unref(buffer);
-  return GST_FLOW_ERROR;
+  if (delivery->has_failed || is_unwanted) {
+    gst_buffer_unref(buffer);
+    return GST_FLOW_ERROR;
+  }
+  GQueue reports = G_QUEUE_INIT;
+  gst_gpuflow_buffer_read_notes(&buffer, &reports);
+  while (reports.length) delivery->outlet.push_event(delivery->pad, g_queue_pop_head(&reports));
+  return delivery->outlet.push(delivery->pad, buffer);
 }
 
 /* With the lock held, which it lets go meanwhile. */
@@ -108,7 +116,7 @@ static void push_first(GstGpuflowDelivery *delivery) {
   delivery->is_pushing = TRUE;
   g_mutex_unlock(&delivery->lock);
   if (GST_IS_EVENT(item.object)) {
-    gst_pad_push_event(delivery->pad, GST_EVENT_CAST(item.object));
+    delivery->outlet.push_event(delivery->pad, GST_EVENT_CAST(item.object));
   } else {
     GstFlowReturn result =
         deliver(delivery, GST_BUFFER_CAST(item.object), item.job, stops_stream(flow), &done_at);
@@ -331,7 +339,7 @@ gboolean gst_gpuflow_delivery_push_event(GstGpuflowDelivery *delivery, GstEvent 
   gpuflow_lock(&delivery->lock);
   gboolean is_open = wait_for_room(delivery), goes_now = length(delivery) == 0;
   unlock_and_wake(delivery);
-  if (goes_now) return gst_pad_push_event(delivery->pad, event);
+  if (goes_now) return delivery->outlet.push_event(delivery->pad, event);
   if (is_open || GST_EVENT_IS_STICKY(event))
     return enqueue(delivery, &(Item){GST_MINI_OBJECT(event), NULL, 0}) && is_open;
   gst_event_unref(event);

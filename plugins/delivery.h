@@ -8,8 +8,14 @@ enum { GST_GPUFLOW_MIN_IN_FLIGHT = 3 };
 
 typedef struct GstGpuflowDelivery GstGpuflowDelivery;
 
+/* How buffers and serialized events leave by the pad. One thread at a time is in them. */
+typedef struct {
+  GstFlowReturn (*push)(GstPad *pad, GstBuffer *buffer);
+  gboolean (*push_event)(GstPad *pad, GstEvent *event);
+} GstGpuflowOutlet;
+
 /* `pad` outlives it. */
-GstGpuflowDelivery *gst_gpuflow_delivery_new(GstPad *pad);
+GstGpuflowDelivery *gst_gpuflow_delivery_new(GstPad *pad, GstGpuflowOutlet outlet);
 void gst_gpuflow_delivery_free(GstGpuflowDelivery *delivery);
 
 /* The stream's thread calls these three. They take the buffer and the event, but not the job, which may be

@@ -10,6 +10,8 @@ static GstCaps *opposite_caps(GstGpuflowElement *self, GstPad *pad, GstCaps *cap
   g_autoptr(GstCaps) ours = gst_pad_get_pad_template_caps(pad);
   g_autoptr(GstCaps) theirs = gst_pad_get_pad_template_caps(pad == self->sink ? self->src : self->sink);
   g_autoptr(GstCaps) possible = gst_caps_intersect_full(caps, ours, GST_CAPS_INTERSECT_FIRST);
+  if (gst_gpuflow_element_class(self)->gives_reports && !gst_caps_is_empty(possible))
+    return g_steal_pointer(&theirs);
   g_autoptr(GstCaps) opposite = gst_caps_new_empty();
   for (guint i = 0; i < gst_caps_get_size(possible); i++)
     gst_gpuflow_caps_append_opposite(opposite, gst_caps_get_structure(possible, i), GST_PAD_DIRECTION(pad),
@@ -53,16 +55,31 @@ static GstFlowReturn chain(GstPad *pad, GstObject *parent, GstBuffer *buffer) {
              : gst_gpuflow_element_process(self, buffer);
 }
 
+static void restart(GstGpuflowElement *self) {
+  if (self->reporter) gst_gpuflow_reporter_restart(self->reporter);
+  if (gst_gpuflow_element_class(self)->restart) gst_gpuflow_element_class(self)->restart(self);
+}
+
+static void finish_reports(GstGpuflowElement *self) {
+  GQueue reports = G_QUEUE_INIT;
+  if (self->reporter && gst_gpuflow_segment_drain(self))
+    gst_gpuflow_reporter_finish(self->reporter, &reports);
+  while (reports.length) gst_gpuflow_delivery_push_event(self->delivery, g_queue_pop_head(&reports));
+}
+
 gboolean gst_gpuflow_element_handle_event(GstGpuflowElement *self, GstEvent *event) {
   switch (GST_EVENT_TYPE(event)) {
   case GST_EVENT_CAPS: {
     g_autoptr(GstEvent) taken = event;
+    finish_reports(self);
     return set_caps(self, taken);
   }
-  case GST_EVENT_SEGMENT: gst_event_copy_segment(event, &self->inlet.segment); break;
-  case GST_EVENT_FLUSH_STOP:
-    if (gst_gpuflow_element_class(self)->restart) gst_gpuflow_element_class(self)->restart(self);
+  case GST_EVENT_SEGMENT:
+    finish_reports(self);
+    gst_event_copy_segment(event, &self->inlet.segment);
     break;
+  case GST_EVENT_EOS: finish_reports(self); break;
+  case GST_EVENT_FLUSH_STOP: restart(self); break;
   default: break;
   }
   return gst_gpuflow_delivery_push_event(self->delivery, event);
@@ -143,7 +160,7 @@ static GstStateChangeReturn change_state(GstElement *element, GstStateChange cha
     gst_gpuflow_inlet_reset(&self->inlet);
     g_autoptr(GstEvent) unused = self->operand ? gst_gpuflow_operand_reset(self->operand) : NULL;
     gst_clear_object(&self->next);
-    if (gst_gpuflow_element_class(self)->restart) gst_gpuflow_element_class(self)->restart(self);
+    restart(self);
     if (!gst_gpuflow_element_class(self)->starts_chain) gst_gpuflow_element_set_chain(self, NULL);
   }
   return result;
@@ -164,7 +181,7 @@ static void constructed(GObject *object) {
   G_OBJECT_CLASS(gst_gpuflow_element_parent_class)->constructed(object);
   self->sink = gst_pad_new_from_template(gst_element_class_get_pad_template(klass, "sink"), "sink");
   self->src = gst_pad_new_from_template(gst_element_class_get_pad_template(klass, "src"), "src");
-  self->delivery = gst_gpuflow_delivery_new(self->src);
+  self->delivery = gst_gpuflow_delivery_new(self->src, gst_gpuflow_element_class(self)->outlet);
   if (gst_gpuflow_element_class(self)->takes_operand) self->operand = gst_gpuflow_operand_new(self);
   GST_OBJECT_FLAG_SET(self->sink, GST_PAD_FLAG_ACCEPT_TEMPLATE | GST_PAD_FLAG_ACCEPT_INTERSECT);
   gst_pad_set_chain_function(self->sink, chain);
@@ -181,6 +198,7 @@ static void finalize(GObject *object) {
   GstGpuflowElement *self = (GstGpuflowElement *)object;
   g_clear_pointer(&self->chain, gpuflow_chain_unref);
   g_clear_pointer(&self->operand, gst_gpuflow_operand_free);
+  g_clear_pointer(&self->reporter, gst_gpuflow_reporter_free);
   gst_gpuflow_inlet_reset(&self->inlet);
   gst_gpuflow_delivery_free(self->delivery);
   G_OBJECT_CLASS(gst_gpuflow_element_parent_class)->finalize(object);
@@ -192,6 +210,7 @@ static void gst_gpuflow_element_class_init(GstGpuflowElementClass *klass) {
   klass->parent.change_state = change_state;
   klass->parent.request_new_pad = request_pad;
   klass->parent.release_pad = release_pad;
+  klass->outlet = (GstGpuflowOutlet){gst_pad_push, gst_pad_push_event};
 }
 
 static void gst_gpuflow_element_init(GstGpuflowElement *self) { self->duration = GST_CLOCK_TIME_NONE; }
@@ -208,7 +227,8 @@ void gst_gpuflow_element_class_describe(GstGpuflowElementClass *klass, const cha
                                         const char *description) {
   add_template(klass, "sink", GST_PAD_SINK, GST_PAD_ALWAYS, gst_gpuflow_caps_new(klass->starts_chain, TRUE));
   add_template(klass, "src", GST_PAD_SRC, GST_PAD_ALWAYS,
-               klass->result == GPUFLOW_RESULT_MASK
+               klass->gives_reports ? gst_caps_new_empty_simple("application/x-ndjson")
+               : klass->result == GPUFLOW_RESULT_MASK
                    ? gst_gpuflow_caps_new_masks()
                    : gst_gpuflow_caps_new(klass->gives_host_memory, !klass->gives_host_memory));
   if (klass->takes_operand)

@@ -4,6 +4,7 @@
 
 #include "delivery.h"
 #include "inlet.h"
+#include "reporter.h"
 
 typedef struct GstGpuflowOperand GstGpuflowOperand;
 
@@ -11,7 +12,8 @@ typedef struct GstGpuflowElement {
   GstElement parent;
   GstPad *sink, *src;
   GstGpuflowDelivery *delivery;
-  GstGpuflowOperand *operand; /* NULL unless the class takes one */
+  GstGpuflowOperand *operand;   /* NULL unless the class takes one */
+  GstGpuflowReporter *reporter; /* NULL unless it reports */
 
   /* The stream's thread's own, but `chain` is set under the object lock, for others to read under it. */
   GpuflowChain *chain; /* of the last array */
@@ -27,6 +29,8 @@ typedef struct {
   GpuflowResult result;
   gboolean starts_chain; /* arrays move to `chain`, which the subclass sets */
   gboolean gives_host_memory, takes_operand;
+  gboolean gives_reports; /* and no samples: its outlet gets buffers with none */
+  GstGpuflowOutlet outlet;
 
   /* Each may be NULL. */
   gboolean (*prepare)(GstGpuflowElement *self, const GpuflowLayout *layout,

@@ -28,10 +28,15 @@ static GpuflowArray *process(GstGpuflowElement *self, GstBuffer *buffer, Gpuflow
     if (GST_CLOCK_TIME_IS_VALID(time)) gst_object_sync_values(GST_OBJECT_CAST(self), time);
   }
   g_autoptr(GpuflowArray) operand = NULL;
-  if (!self->operand || gst_gpuflow_operand_get(self->operand, self->chain, &operand, error))
-    return gpuflow_step_record(((Element *)self)->step, array, operand, error);
-  gpuflow_array_unref(array);
-  return NULL;
+  if (self->operand && !gst_gpuflow_operand_get(self->operand, self->chain, &operand, error)) {
+    gpuflow_array_unref(array);
+    return NULL;
+  }
+  array = gpuflow_step_record(((Element *)self)->step, array, operand, error);
+  GpuflowReport *report = array && self->reporter ? gpuflow_step_take_report(((Element *)self)->step) : NULL;
+  if (report)
+    gst_gpuflow_reporter_add(self->reporter, report, buffer, &self->inlet, gpuflow_array_get_layout(array));
+  return array;
 }
 
 static void restart(GstGpuflowElement *self) { gpuflow_step_restart(((Element *)self)->step); }
@@ -48,7 +53,16 @@ static GstStateChangeReturn change_state(GstElement *element, GstStateChange cha
   return GST_STATE_CHANGE_FAILURE;
 }
 
+/* It comes after the operation's parameters. */
+static gboolean is_interval(GObject *object, guint id) {
+  return id > ((ElementClass *)G_OBJECT_GET_CLASS(object))->operation->n_parameters;
+}
+
 static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
+  if (is_interval(object, id)) {
+    gst_gpuflow_reporter_set_interval(((GstGpuflowElement *)object)->reporter, g_value_get_double(value));
+    return;
+  }
   if (G_VALUE_HOLDS_STRING(value)) {
     gpuflow_step_set_text(((Element *)object)->step, spec->name, g_value_get_string(value), NULL);
     return;
@@ -67,6 +81,10 @@ static void set_property(GObject *object, guint id, const GValue *value, GParamS
 }
 
 static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec) {
+  if (is_interval(object, id)) {
+    g_value_set_double(value, gst_gpuflow_reporter_get_interval(((GstGpuflowElement *)object)->reporter));
+    return;
+  }
   g_autoptr(GArray) numbers = gpuflow_step_get(((Element *)object)->step, spec->name);
   if (G_VALUE_HOLDS_STRING(value))
     g_value_take_string(value, gpuflow_step_get_text(((Element *)object)->step, spec->name));
@@ -130,10 +148,18 @@ static void init_class(gpointer g_class, gpointer data) {
     gst_element_class_add_metadata(&klass->parent, GST_GPUFLOW_METADATA_DETAILS, operation->details);
   for (guint i = 0; i < operation->n_parameters; i++)
     g_object_class_install_property(object, i + 1, new_spec(operation, &operation->parameters[i]));
+  static const GpuflowParameter interval = {
+      "interval", "The seconds that a report covers, to the nearest buffer; 0 is every buffer",
+      GPUFLOW_PARAMETER_NUMBER, 0, 86400};
+  if (operation->reports)
+    g_object_class_install_property(object, operation->n_parameters + 1, new_spec(operation, &interval));
 }
 
 static void init_instance(GTypeInstance *instance, gpointer g_class) {
-  ((Element *)instance)->step = gpuflow_step_new(((ElementClass *)g_class)->operation);
+  const GpuflowOperation *operation = ((ElementClass *)g_class)->operation;
+  ((Element *)instance)->step = gpuflow_step_new(operation);
+  if (operation->reports)
+    ((GstGpuflowElement *)instance)->reporter = gst_gpuflow_reporter_new((GstElement *)instance);
 }
 
 gboolean gst_gpuflow_operation_register(GstPlugin *plugin, const GpuflowOperation *operation) {

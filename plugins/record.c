@@ -80,7 +80,7 @@ static GpuflowArray *record(GstGpuflowElement *self, GstBuffer *buffer, GpuflowA
   GpuflowChain *chain = gpuflow_array_get_chain(array);
   if (chain != self->chain) gst_gpuflow_element_set_chain(self, gpuflow_chain_ref(chain));
   if (klass->process) array = klass->process(self, buffer, array, error);
-  return self->ends_segment ? gpuflow_array_to_keep(array, error) : array;
+  return self->ends_segment && !klass->gives_reports ? gpuflow_array_to_keep(array, error) : array;
 }
 
 static GstFlowReturn push(GstGpuflowElement *self, GstBuffer *buffer, GpuflowJob *job) {
@@ -91,13 +91,19 @@ static GstFlowReturn push(GstGpuflowElement *self, GstBuffer *buffer, GpuflowJob
 /* Takes the buffer and the array. `earlier_job` is the one that the array came with. */
 static GstFlowReturn send(GstGpuflowElement *self, GstBuffer *buffer, GpuflowArray *array,
                           const GpuflowJob *earlier_job) {
-  gst_gpuflow_buffer_set_array(buffer, array, gst_gpuflow_element_class(self)->gives_host_memory);
-  gst_gpuflow_buffer_describe(buffer, &self->inlet.info, gpuflow_array_get_layout(array));
   if (self->ends_segment && GST_BUFFER_DURATION_IS_VALID(buffer) &&
       GST_BUFFER_DURATION(buffer) != self->duration)
     self->duration = GST_BUFFER_DURATION(buffer);
 
   GpuflowJob *job = gpuflow_array_get_job(array);
+  if (gst_gpuflow_element_class(self)->gives_reports) {
+    /* With nobody holding the samples, they are never written. */
+    g_autoptr(GpuflowJob) held = job ? gpuflow_job_ref(job) : NULL;
+    gpuflow_array_unref(array);
+    return push(self, buffer, job);
+  }
+  gst_gpuflow_buffer_set_array(buffer, array, gst_gpuflow_element_class(self)->gives_host_memory);
+  gst_gpuflow_buffer_describe(buffer, &self->inlet.info, gpuflow_array_get_layout(array));
   if (!job || job == earlier_job || self->ends_segment) return push(self, buffer, job);
   /* The buffer may be dropped or kept on its way, and a step with state must see it all the same. */
   g_autoptr(GpuflowJob) held = gpuflow_job_ref(job);

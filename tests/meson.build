@@ -5,12 +5,12 @@ endif
 test_options = {
   'c_args': ['-D_GNU_SOURCE', '-UG_DISABLE_ASSERT'],
   'dependencies': [gpuflow, gstreamer, cuda_headers, dependency('gstreamer-app-1.0'),
-                   dependency('gstreamer-controller-1.0'), dependency('gmodule-no-export-2.0')],
+                   dependency('gstreamer-controller-1.0'), dependency('gmodule-no-export-2.0'), dependency('json-glib-1.0')],
   'override_options': 'werror=false',
 }
 support_sources = files('support/cases.c', 'support/frame.c', 'support/process.c', 'support/reference.c', 'support/rig.c')
 tests = ['arrays', 'batches', 'branches', 'buffers', 'conformance', 'errors', 'expressions', 'flow', 'noise', 'operands',
-         'properties', 'user-kernels']
+         'properties', 'reports', 'user-kernels']
 needed = [plugin, examples]
 
 if has_cuda

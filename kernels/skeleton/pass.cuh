@@ -40,7 +40,8 @@ GPUFLOW_INLINE void each_tile(const GpuflowTask &task, const void *tasks, Work w
   const uint64_t in_row = (task.columns + LANES - 1) / LANES, count = in_row * task.rows;
   for (uint64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) {
     const uint64_t row = task.rows == 1 ? 0 : i / in_row;
-    work(Tile{(int64_t)(i - row * in_row) * LANES, (uint32_t)row, (const char *)tasks});
+    work(Tile{(int64_t)(i - row * in_row) * LANES, (uint32_t)row, (const char *)tasks,
+              (uint32_t)min(count - i + threadIdx.x % 32, (uint64_t)32)});
   }
 }
 

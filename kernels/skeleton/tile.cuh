@@ -9,6 +9,7 @@ struct Tile {
   int64_t column;
   uint32_t row;
   const char *tasks; // what links in the table count from
+  uint32_t peers;    // for the thread's own tile: the threads of its warp that have one, which are the first
 };
 
 // One value at each place of a tile.

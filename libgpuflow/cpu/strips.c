@@ -5,6 +5,7 @@
 #include "base/numbers.h"
 #include "cpu/samples.h"
 #include "cpu/schedule.h"
+#include "cpu/tally.h"
 
 /* The odd cache line keeps the strips from all falling on the same cache sets. */
 enum { REGISTER_SIZE = GPUFLOW_STRIP_LANES * sizeof(double) + 320 };
@@ -248,6 +249,19 @@ static void window(const Machine *machine, GpuflowValue index, Span span, guint8
     fold(machine, window, tap, columns + tap * size, span.count, out);
 }
 
+static void tally(const Machine *machine, const GpuflowInstruction *instruction, Span span) {
+  const GpuflowConstant *constants = constants_of(machine) + instruction->constant;
+  const guint8 *values = machine->values[instruction->inputs[0]].data;
+  const int period = instruction->woven ? (int)machine->task->across : 1;
+  for (int first = 0; first < MIN(period, span.count); first++) {
+    guint32 channel =
+        instruction->woven ? gpuflow_task_channel(machine->task, span.column + first, span.row) : 0;
+    gpuflow_cpu_tally(instruction->wide, values + first * lane_size(instruction),
+                      (int)gpuflow_divide_up(span.count - first, period), period,
+                      gpuflow_tally_find(machine->tasks, constants, channel), constants);
+  }
+}
+
 static void apply(const Machine *machine, const GpuflowInstruction *instruction, Span span, void *out) {
   const GpuflowConstant *constants = constants_of(machine);
   const void *first = machine->values[instruction->inputs[0]].data;
@@ -302,6 +316,7 @@ static void run_instruction(Machine *machine, GpuflowValue index, Span span) {
   case GPUFLOW_IS_FIRST: value = is_first(machine, index, span, out); break;
   case GPUFLOW_BEFORE: before(machine, index, span, out); break;
   case GPUFLOW_WINDOW: window(machine, index, span, out); break;
+  case GPUFLOW_TALLY: tally(machine, instruction, span); break;
   case GPUFLOW_APPLY: apply(machine, instruction, span, out); break;
   case GPUFLOW_CAST:
     gpuflow_cpu_cast(instruction->wide, machine->values[instruction->inputs[0]].data, span.count, out);

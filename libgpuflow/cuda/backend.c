@@ -64,7 +64,7 @@ static gboolean hand_over(GpuflowStream *from, GpuflowEvent *event, GpuflowStrea
 static gboolean is_small(const GpuflowLaunch *launch) {
   const GpuflowPlan *plan = launch->plan;
   gboolean walks = plan->keeps_places && launch->n_tasks > 1;
-  return !walks && !plan->has_user_kernel && !launch->uploads->len &&
+  return !walks && !plan->has_user_kernel && !launch->uploads->len && !launch->tallies_size &&
          gpuflow_code_count_blocks(plan->code, launch) <= MAX_HOST_TABLE_READS;
 }
 
@@ -77,6 +77,10 @@ static gboolean queue_work(Cuda *cuda, GpuflowLaunch *launch, GError **error) {
                               error))
       return FALSE;
     run.device_table = gpuflow_block_get_data(launch->device_table);
+    gsize offset = launch->table_size - launch->tallies_size;
+    GpuflowTransfer tallies = {gpuflow_block_get_data(launch->table) + offset, run.device_table + offset,
+                               launch->tallies_size};
+    if (tallies.size) g_array_append_val(launch->downloads, tallies);
   }
   slot->raises_flag = !run.device_table && !launch->downloads->len;
   if (slot->raises_flag) *slot->flag = 0, run.flag = slot->flag;

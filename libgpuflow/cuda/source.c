@@ -14,6 +14,8 @@
   X(gpuflow_buffer_cuh, "kernels/skeleton/buffer.cuh")      \
   X(gpuflow_tile_cuh, "kernels/skeleton/tile.cuh")          \
   X(gpuflow_pass_cuh, "kernels/skeleton/pass.cuh")          \
+  X(gpuflow_tally_h, "kernels/tally.h")                     \
+  X(gpuflow_tally_cuh, "kernels/skeleton/tally.cuh")        \
   X(gpuflow_window_cuh, "kernels/skeleton/window.cuh")
 
 #define EMBED(name, path) GPUFLOW_EMBED(name, path);
@@ -25,8 +27,10 @@ EACH_HEADER(EMBED)
 #include "kernels/samples.h"
 #include "kernels/skeleton/buffer.cuh"
 #include "kernels/skeleton/pass.cuh"
+#include "kernels/skeleton/tally.cuh"
 #include "kernels/skeleton/tile.cuh"
 #include "kernels/skeleton/window.cuh"
+#include "kernels/tally.h"
 
 static void clear_source(gpointer data) {
   GpuflowSource *source = data;
@@ -52,7 +56,7 @@ GArray *gpuflow_plan_write_source(const GpuflowPlan *plan) {
   g_autoptr(GString)
       kernels = g_string_new(NULL),
       code =
-          g_string_new("#include \"kernels/skeleton/pass.cuh\"\n#include \"kernels/skeleton/window.cuh\"\n");
+          g_string_new("#include \"kernels/skeleton/tally.cuh\"\n#include \"kernels/skeleton/window.cuh\"\n");
   g_autoptr(GPtrArray) files = g_ptr_array_new();
   for (guint i = 0; i < plan->passes->len; i++) {
     const GpuflowPass *pass = gpuflow_plan_pass(plan, i);

@@ -177,6 +177,11 @@ static void write_instruction(GpuflowWriter *writer, GpuflowValue value, gboolea
   case GPUFLOW_APPLY: write_apply(writer, value); break;
   case GPUFLOW_BEFORE: write_before(writer, value); break;
   case GPUFLOW_WINDOW: write_window(writer, value); break;
+  case GPUFLOW_TALLY:
+    gpuflow_write_line(writer, "tally<%s, %u, %u, %u>(task, tile, v%u, task.constants + %u);",
+                       instruction->is_small ? "float" : "double", instruction->woven, instruction->x_shift,
+                       instruction->y_shift, instruction->inputs[0], constant);
+    break;
   case GPUFLOW_IS_FIRST:
     gpuflow_write_line(writer, "auto v%u = is_first<%s, %u>(task, tile);", value, type, lanes);
     break;

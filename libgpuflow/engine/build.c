@@ -103,7 +103,8 @@ static GpuflowProgram *build_stages(GpuflowBuilder builder, const GpuflowLayout 
     return NULL;
   }
 
-  program->changes_nothing = gpuflow_layout_equal(input, output) && !program->n_memos && !program->source;
+  program->changes_nothing =
+      gpuflow_layout_equal(input, output) && !program->n_memos && !program->source && !program->tallies->len;
   for (guint i = 0; i < output->format.n_components; i++)
     program->changes_nothing &= program->outputs[i] == i;
   take_digest(program);

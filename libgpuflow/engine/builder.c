@@ -1,9 +1,11 @@
 /* Turns the calls of an operation's `build` into instructions. */
 #include "engine/builder.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/numbers.h"
+#include "kernels/tally.h"
 
 static GpuflowValue append(GpuflowBuilder *builder, const GpuflowInstruction *instruction) {
   return gpuflow_instruction_append(builder->program->instructions, instruction);
@@ -189,6 +191,31 @@ GpuflowValue gpuflow_builder_window(GpuflowBuilder *builder, GpuflowValue value,
     add_constant(builder, real_constant(builder, window->weights[i]));
   program->reach = MAX(program->reach, window->radius);
   return append(builder, &instruction);
+}
+
+void gpuflow_builder_tally(GpuflowBuilder *builder, GpuflowValue value, guint n_bins, double low,
+                           double high) {
+  GpuflowProgram *program = builder->program;
+  const GpuflowLayout *layout = &program->input;
+  GpuflowInstruction instruction = like(builder, GPUFLOW_TALLY, value);
+  gpuflow_builder_require(builder, builder->operation->reports, "made a tally, but does not report");
+  gpuflow_builder_require(builder, !n_bins || (n_bins <= 65536 && low < high && isfinite(high - low)),
+                          "asked for impossible bins");
+  if (builder->misuse) return;
+  instruction.inputs[instruction.n_inputs++] = in_precision(builder, value, builder->wide);
+  instruction.woven = layout->format.weave != GPUFLOW_WEAVE_NONE;
+  instruction.is_small = value < layout->format.n_components && gpuflow_type_size(layout->format.type) == 1;
+  instruction.constant = program->constants->len;
+  const GpuflowConstant constants[GPUFLOW_TALLY_CONSTANTS] = {[GPUFLOW_TALLY_BINS].integer = n_bins,
+                                                              [GPUFLOW_TALLY_LOW].f64 = low,
+                                                              [GPUFLOW_TALLY_SPAN].f64 = high - low};
+  g_array_append_vals(program->constants, constants, GPUFLOW_TALLY_CONSTANTS);
+  GpuflowTallies tallies = {instruction.constant + GPUFLOW_TALLY_LINK,
+                            instruction.woven ? layout->channels : 1, n_bins, program->tallies_size};
+  if (layout->format.weave == GPUFLOW_WEAVE_MOSAIC) tallies.count = 4;
+  g_array_append_val(program->tallies, tallies);
+  program->tallies_size += tallies.count * gpuflow_tally_size(n_bins);
+  append(builder, &instruction);
 }
 
 GpuflowValue gpuflow_builder_is_first(GpuflowBuilder *builder) {

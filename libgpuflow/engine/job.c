@@ -44,7 +44,10 @@ GpuflowJob *gpuflow_job_ref(GpuflowJob *job) {
 void gpuflow_job_unref(GpuflowJob *job) {
   if (!g_atomic_ref_count_dec(&job->references)) return;
   release_inputs(job);
-  for (guint i = 0; i < job->n_nodes; i++) g_clear_pointer(&job->nodes[i].block, gpuflow_block_unref);
+  for (guint i = 0; i < job->n_nodes; i++) {
+    g_clear_pointer(&job->nodes[i].block, gpuflow_block_unref);
+    if (job->nodes[i].tallies) g_free(job->nodes[i].tallies);
+  }
   if (job->nodes != job->first_nodes) g_free(job->nodes);
   g_clear_error(&job->error);
   gpuflow_chain_unref(job->chain);
@@ -136,6 +139,8 @@ static void measure(GpuflowJob *job) {
       gpuflow_layout_measure(&operand->layout, &geometry);
       job->size += geometry.size;
     }
+    gsize tallies_size = job->nodes[i].program ? job->nodes[i].program->tallies_size : 0;
+    job->size += tallies_size, job->scratch_size += tallies_size;
     if (!job->plan->is_written[i]) continue;
     GpuflowLayout layout = gpuflow_job_layout(job, (gint)i);
     gpuflow_layout_measure(&layout, &geometry);

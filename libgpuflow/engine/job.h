@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gpuflow/array.h>
+#include <gpuflow/report.h>
 #include <stdatomic.h>
 
 #include "engine/backend.h"
@@ -25,8 +26,10 @@ typedef struct {
   const GpuflowView *destination; /* the caller's memory, in place of a block; or NULL */
   gboolean is_held;               /* an array stands for its result */
   gboolean to_host;
-  GpuflowBlock *block; /* that result */
-  guint8 *target;      /* where the kernels write it, if they do */
+  GpuflowBlock *block;  /* that result */
+  guint8 *target;       /* where the kernels write it, if they do */
+  gsize tallies_offset; /* in its launch's table */
+  guint8 *tallies;      /* a copy of them, once the job is done */
 } GpuflowNode;
 
 typedef enum { GPUFLOW_JOB_OPEN, GPUFLOW_JOB_SUBMITTED, GPUFLOW_JOB_DONE } GpuflowJobStage;
@@ -63,6 +66,9 @@ struct GpuflowJob {
 
 /* Takes the reference to `input` and those in `step`, and returns the result. */
 GpuflowArray *gpuflow_job_record(GpuflowArray *input, const GpuflowNode *step);
+
+/* The report of the node that `result` has just come from. */
+GpuflowReport *gpuflow_report_new(const GpuflowArray *result, GpuflowProgram *program);
 
 /* Has `array` written to the host or the device, if its job is still open. */
 gboolean gpuflow_job_direct(GpuflowArray *array, gboolean to_host);

@@ -138,18 +138,27 @@ void gpuflow_launch_start(GpuflowLaunch *launch, GpuflowBackend *backend) {
     gpuflow_chain_fail(((GpuflowJob *)link->data)->chain, launch->error);
 }
 
+static void keep_tallies(const GpuflowLaunch *launch, GpuflowJob *job) {
+  for (GpuflowNode *node = job->nodes; node < job->nodes + job->n_nodes; node++)
+    if (node->program && node->program->tallies_size)
+      node->tallies = g_memdup2(gpuflow_block_get_data(launch->table) + node->tallies_offset,
+                                node->program->tallies_size);
+}
+
 void gpuflow_launch_finish(GpuflowLaunch *launch, GpuflowBackend *backend) {
   if (launch->passes->len) backend->finish(backend, launch, launch->error ? NULL : &launch->error);
   g_ptr_array_set_size(launch->scratch, 0);
   for (GList *link = launch->jobs.head; link; link = link->next) {
     GpuflowJob *job = link->data;
     if (launch->error && !job->error) gpuflow_job_fail(job, g_error_copy(launch->error));
+    if (launch->tallies_size && !job->error) keep_tallies(launch, job);
     gpuflow_job_finish(job);
   }
   for (GList *link; (link = g_queue_pop_head_link(&launch->jobs));) {
     gpuflow_job_wake(link->data);
     gpuflow_job_unref(link->data);
   }
+  launch->tallies_size = 0;
   g_array_set_size(launch->uploads, 0);
   g_array_set_size(launch->passes, 0);
   g_array_set_size(launch->downloads, 0);

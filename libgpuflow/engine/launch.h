@@ -29,6 +29,7 @@ struct GpuflowLaunch {
   GpuflowBlock *table;        /* on the host; it stays with the slot */
   GpuflowBlock *device_table; /* for a back end that wants a copy */
   gsize table_size;
+  gsize tallies_size; /* the table's last part, which the back end leaves filled in on the host */
   guint n_tasks;
   GArray *passes;    /* GpuflowLaunchPass; empty if there is nothing to run */
   GArray *downloads; /* GpuflowTransfer */

@@ -146,8 +146,8 @@ static void join_steps(GpuflowPlan *plan, const GpuflowJob *job, gboolean fuse) 
   }
 }
 
-/* Keeps what a held result, a state or the next pass needs. Takes the planes that the next pass reads, and
- * returns those that this one does. */
+/* Keeps what a held result, a state, a tally or the next pass needs. Takes the planes that the next pass
+ * reads, and returns those that this one does. */
 static guint prune(GpuflowPlan *plan, GpuflowPass *pass, const GpuflowJob *job, guint wanted_planes) {
   g_autoptr(GArray) instructions = pass->instructions;
   g_autoptr(GArray) ports = pass->ports;
@@ -156,7 +156,7 @@ static guint prune(GpuflowPlan *plan, GpuflowPass *pass, const GpuflowJob *job, 
     const GpuflowInstruction *instruction = gpuflow_instruction_at(instructions, i);
     const GpuflowPassPort *port = &g_array_index(ports, GpuflowPassPort, instruction->port);
     is_needed[i] = instruction->opcode != GPUFLOW_STORE
-                       ? instruction->remembers
+                       ? instruction->remembers || instruction->opcode == GPUFLOW_TALLY
                        : job->nodes[port->node].is_held || wanted_planes >> port->plane & 1;
   }
   gpuflow_instructions_mark_inputs(instructions, is_needed);
@@ -172,6 +172,7 @@ static guint prune(GpuflowPlan *plan, GpuflowPass *pass, const GpuflowJob *job, 
     for (guint j = 0; j < instruction.n_inputs; j++) instruction.inputs[j] = renamed[instruction.inputs[j]];
     if (instruction.opcode == GPUFLOW_LOAD && !port->is_operand) read_planes |= 1U << port->plane;
     if (instruction.opcode == GPUFLOW_STORE) plan->is_written[port->node] = TRUE;
+    plan->has_tallies |= instruction.opcode == GPUFLOW_TALLY;
     if (instruction.opcode <= GPUFLOW_STORE) instruction.port = add_port(pass, port);
     renamed[i] = gpuflow_instruction_append(pass->instructions, &instruction);
     if (instruction.remembers)

@@ -35,7 +35,7 @@ struct GpuflowPlan {
   GArray *passes;
   guint input_planes;   /* a bit for each that is read */
   gboolean *is_written; /* for each node */
-  gboolean keeps_places, has_user_kernel;
+  gboolean keeps_places, has_user_kernel, has_tallies;
 
   GMutex compile_lock;
   _Atomic(gpointer) code; /* the back end's */

@@ -15,6 +15,7 @@ static void clear_program(gpointer data) {
   g_array_unref(program->instructions);
   g_array_unref(program->constants);
   g_array_unref(program->lists);
+  g_array_unref(program->tallies);
   g_free(program->source);
   g_free(program->function);
   g_byte_array_unref(program->list_data);
@@ -30,6 +31,7 @@ GpuflowProgram *gpuflow_program_new(const GpuflowLayout *input, const GpuflowLay
   program->instructions = g_array_new(FALSE, FALSE, sizeof(GpuflowInstruction));
   program->constants = g_array_new(FALSE, FALSE, sizeof(GpuflowConstant));
   program->lists = g_array_new(FALSE, FALSE, sizeof(GpuflowList));
+  program->tallies = g_array_new(FALSE, FALSE, sizeof(GpuflowTallies));
   program->list_data = g_byte_array_new();
   return program;
 }

@@ -18,6 +18,7 @@ typedef enum {
   GPUFLOW_ROW,
   GPUFLOW_BEFORE,
   GPUFLOW_WINDOW, /* its constants are the weights, if its formula takes them */
+  GPUFLOW_TALLY,  /* has no value; its constants are as kernels/tally.h says */
   GPUFLOW_CAST,   /* between float and double */
   GPUFLOW_APPLY,  /* followed in the constants, if `optional`, by whether it is skipped */
 } GpuflowOpcode;
@@ -37,7 +38,8 @@ typedef struct {
   guint8 opcode, n_inputs;
   union {
     guint8 component;
-    guint8 radius; /* of a window */
+    guint8 radius;   /* of a window */
+    guint8 is_small; /* of a tally: a float holds the sum of a tile's squares exactly */
   };
   guint8 wide; /* double, not float */
   guint8 x_shift, y_shift;
@@ -69,6 +71,13 @@ typedef struct {
   guint32 offset;   /* in `list_data` */
 } GpuflowList;
 
+/* Those of one instruction: one for each channel of its grid. */
+typedef struct {
+  guint32 constant; /* the link to them */
+  guint32 count, n_bins;
+  gsize offset; /* among the program's */
+} GpuflowTallies;
+
 enum { GPUFLOW_DIGEST_SIZE = 20 };
 
 typedef struct GpuflowProgram {
@@ -88,6 +97,8 @@ typedef struct GpuflowProgram {
   gint position;     /* the constant that gets a signal's position, or -1 */
   GArray *lists;     /* GpuflowList */
   GByteArray *list_data;
+  GArray *tallies; /* GpuflowTallies */
+  gsize tallies_size;
   guint64 skipped_memos; /* a bit for each */
   guint n_memos;
   GpuflowState *state; /* NULL if there are no memos */

@@ -12,6 +12,7 @@ struct GpuflowStep {
 
   /* The recording thread's own. */
   GpuflowProgram *program;
+  GpuflowReport *report; /* of the last array, until it is taken */
   GpuflowEngine *engine; /* that holds the program's state */
   gint64 position;       /* the frames of a signal so far */
 };
@@ -52,7 +53,7 @@ void gpuflow_step_free(GpuflowStep *step) {
     g_bytes_unref(step->settings[i].file);
   }
   g_free(step->settings);
-  g_clear_pointer(&step->program, gpuflow_program_unref);
+  gpuflow_step_restart(step);
   g_mutex_clear(&step->lock);
   g_free(step);
 }
@@ -193,9 +194,17 @@ GpuflowArray *gpuflow_step_record(GpuflowStep *step, GpuflowArray *input, Gpuflo
     if (stage->source) input = gpuflow_job_record(input, &(GpuflowNode){0});
     node.program = gpuflow_program_ref(stage);
     input = gpuflow_job_record(input, &node);
+    if (!stage->tallies->len) continue;
+    g_clear_pointer(&step->report, gpuflow_report_free);
+    step->report = gpuflow_report_new(input, stage);
   }
   if (!node.program) g_clear_pointer(&node.operand, gpuflow_array_unref);
   return input;
 }
 
-void gpuflow_step_restart(GpuflowStep *step) { g_clear_pointer(&step->program, gpuflow_program_unref); }
+GpuflowReport *gpuflow_step_take_report(GpuflowStep *step) { return g_steal_pointer(&step->report); }
+
+void gpuflow_step_restart(GpuflowStep *step) {
+  g_clear_pointer(&step->program, gpuflow_program_unref);
+  g_clear_pointer(&step->report, gpuflow_report_free);
+}

@@ -41,6 +41,16 @@ static void place_lists(GpuflowLaunch *launch) {
   }
 }
 
+static void place_tallies(GpuflowLaunch *launch) {
+  FOR_EACH_JOB(job, launch) {
+    for (GpuflowNode *node = job->nodes; node < job->nodes + job->n_nodes; node++) {
+      node->tallies_offset = launch->table_size + launch->tallies_size;
+      if (node->program) launch->tallies_size += node->program->tallies_size;
+    }
+  }
+  launch->table_size += launch->tallies_size;
+}
+
 static void write_grid(GpuflowTask *task, const GpuflowLayout *layout) {
   GpuflowGeometry geometry;
   gpuflow_layout_measure(layout, &geometry);
@@ -115,6 +125,11 @@ static void write_constants(const GpuflowJob *job, const GpuflowPass *pass, guin
       const GpuflowList *list = &g_array_index(program->lists, GpuflowList, j);
       constants[list->constant].integer = (int64_t)(program->lists_offset + list->offset - pass_offset);
     }
+    for (guint j = 0; j < program->tallies->len; j++) {
+      const GpuflowTallies *tallies = &g_array_index(program->tallies, GpuflowTallies, j);
+      constants[tallies->constant].integer =
+          (int64_t)(job->nodes[i].tallies_offset + tallies->offset - pass_offset);
+    }
     if (program->batch) {
       memcpy(table + program->lists_offset, program->list_data->data, program->list_data->len);
       program->batch = 0;
@@ -148,8 +163,12 @@ gboolean gpuflow_launch_write_table(GpuflowLaunch *launch, const GpuflowBackend 
   for (guint i = 0; i < plan->passes->len; i++)
     launch->table_size += launch->n_tasks * gpuflow_plan_pass(plan, i)->task_size;
   place_lists(launch);
+  if (plan->has_tallies) place_tallies(launch);
   if (!gpuflow_pool_reserve(launch->pool, backend->host_place, launch->table_size, &launch->table, error))
     return FALSE;
+
+  memset(gpuflow_block_get_data(launch->table) + launch->table_size - launch->tallies_size, 0,
+         launch->tallies_size);
 
   gsize offset = 0;
   for (guint i = 0; i < plan->passes->len; i++) {

@@ -10,7 +10,8 @@
   X(kernel)               \
   X(changedetect)         \
   X(blur)                 \
-  X(morphology)
+  X(morphology)           \
+  X(stats)
 
 #define DECLARE(name) extern const GpuflowOperation gpuflow_##name##_operation;
 #define ADDRESS(name) &gpuflow_##name##_operation,

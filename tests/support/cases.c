@@ -29,6 +29,7 @@ const char *const all_cases[] = {
     "gpumultiply factors=LIST ! gpuabs ! gpuchangedetect method=adjacent threshold=15 ! gpumultiply factor=3",
     "gpuchangedetect method=previous threshold=9 ! gpuchangedetect method=adjacent ! gpuchangedetect "
     "threshold=0.7",
+    "gpuadd value=2 ! gpustats bins=3 low=-4 high=9",
     "gpublur",
     "gpublur method=gaussian size=7 sigma=2.5",
     "gpumultiply factors=LIST ! gpublur method=box ! gpuchangedetect threshold=6 ! gpumorphology "

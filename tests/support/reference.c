@@ -310,6 +310,8 @@ static Frame *morphology(Step *step, const Frame *in) {
   return has_two ? extremes(first, radius, -sign) : g_steal_pointer(&first);
 }
 
+static Frame *pass_on(Step *step, const Frame *in) { return frame_copy(in); }
+
 void reference_set_operand(Reference *reference, guint step, const Frame *operand) {
   reference->steps[step].operand = operand;
 }
@@ -318,11 +320,11 @@ Frame *reference_run(Reference *reference, const Frame *input) {
   static const struct {
     const char *element;
     Frame *(*run)(Step *step, const Frame *in);
-  } elements[] = {{"gpumultiply", multiply},    {"gpuadd", add},
-                  {"gpusubtract", add},         {"gpuabs", magnitude},
-                  {"gputhreshold", threshold},  {"gpuchangedetect", change_detect},
-                  {"gpuexpr", expression},      {"gpublur", blur},
-                  {"gpumorphology", morphology}};
+  } elements[] = {{"gpumultiply", multiply},   {"gpuadd", add},
+                  {"gpusubtract", add},        {"gpuabs", magnitude},
+                  {"gputhreshold", threshold}, {"gpuchangedetect", change_detect},
+                  {"gpuexpr", expression},     {"gpustats", pass_on},
+                  {"gpublur", blur},           {"gpumorphology", morphology}};
   Frame *frame = frame_copy(input);
   for (Step *step = reference->steps; step < reference->steps + reference->n_steps; step++) {
     guint i = 0;

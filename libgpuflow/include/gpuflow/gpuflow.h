@@ -8,6 +8,7 @@
 #include <gpuflow/error.h>
 #include <gpuflow/layout.h>
 #include <gpuflow/operation.h>
+#include <gpuflow/report.h>
 #include <gpuflow/step.h>
 
 #if GPUFLOW_HAVE_CUDA

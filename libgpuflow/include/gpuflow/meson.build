@@ -19,6 +19,7 @@ install_headers(
   'memory.h',
   'module.h',
   'operation.h',
+  'report.h',
   'step.h',
   'stream.h',
   'toolchain.h',

@@ -43,6 +43,7 @@ typedef struct {
   guint n_parameters;
   GpuflowResult result;
   gboolean takes_operand; /* a second array, sample by sample, if the user gives one */
+  gboolean reports;       /* it makes tallies, and its element has the property `interval` */
   /* Says, with the calls below, how the result follows from the input. It runs for each new layout and after
    * each change of a parameter. Numbers should go into constants only: other calls make another kernel. */
   gboolean (*build)(GpuflowBuilder *builder, GError **error);
@@ -143,6 +144,11 @@ GPUFLOW_API GpuflowValue gpuflow_builder_before(GpuflowBuilder *builder, Gpuflow
  * comes from no state and no neighbour: for that, use another stage. */
 GPUFLOW_API GpuflowValue gpuflow_builder_window(GpuflowBuilder *builder, GpuflowValue value,
                                                 const GpuflowWindow *window);
+
+/* Adds a summary of the value to the step's report: one for each channel that the value holds. Its histogram
+ * has `n_bins` equal bins, 0 to 65,536, from `low` to `high`. */
+GPUFLOW_API void gpuflow_builder_tally(GpuflowBuilder *builder, GpuflowValue value, guint n_bins, double low,
+                                       double high);
 
 /* 1 at the places that have none before them, else 0. */
 GPUFLOW_API GpuflowValue gpuflow_builder_is_first(GpuflowBuilder *builder);

@@ -4,6 +4,7 @@
 
 #include <gpuflow/array.h>
 #include <gpuflow/operation.h>
+#include <gpuflow/report.h>
 
 G_BEGIN_DECLS
 
@@ -46,6 +47,9 @@ GPUFLOW_API gboolean gpuflow_step_prepare(GpuflowStep *step, const GpuflowLayout
  * memory. */
 GPUFLOW_API GpuflowArray *gpuflow_step_record(GpuflowStep *step, GpuflowArray *input, GpuflowArray *operand,
                                               GError **error);
+
+/* The report of the array last recorded, once, for the caller to own; NULL if the operation makes none. */
+GPUFLOW_API GpuflowReport *gpuflow_step_take_report(GpuflowStep *step);
 
 /* Forgets the state, from the next array on. A new layout or device does so too. */
 GPUFLOW_API void gpuflow_step_restart(GpuflowStep *step);

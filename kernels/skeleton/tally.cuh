@@ -1,0 +1,89 @@
+// The instruction that adds a tile's values to the tallies of their channels.
+#if defined(__CUDACC__) && !defined(GPUFLOW_KERNELS_TALLY_CUH)
+#define GPUFLOW_KERNELS_TALLY_CUH
+
+#include "kernels/skeleton/pass.cuh"
+#include "kernels/tally.h"
+
+// A part of a tally, from no more than a warp's lanes.
+template <class T, class Sum>
+struct Part {
+  uint32_t counts = 0; // of numbers, and in the upper half of those that are not 0
+  T least = INFINITY, greatest = -INFINITY;
+  Sum sum = 0, squares = 0;
+
+  __device__ void add(const Part &other) {
+    counts += other.counts;
+    least = min(least, other.least), greatest = max(greatest, other.greatest);
+    sum += other.sum, squares += other.squares;
+  }
+};
+
+// Threads of the warp with the same channel join their parts pairwise, which leaves few atomics for one
+// address.
+template <class T>
+GPUFLOW_INLINE void contribute(Part<T, double> part, uint32_t channel, Tile tile,
+                               const GpuflowConstant *constants) {
+  const uint32_t mask = 0xffffffffU >> (32 - tile.peers), me = threadIdx.x % 32, none = 0xffffffffU;
+#pragma unroll
+  for (uint32_t bit = 1; bit < 32; bit *= 2) {
+    const uint32_t peer = min(me ^ bit, tile.peers - 1);
+    const auto theirs = [&](auto ours) { return __shfl_sync(mask, ours, peer); };
+    const Part<T, double> other = {theirs(part.counts), theirs(part.least), theirs(part.greatest),
+                                   theirs(part.sum), theirs(part.squares)};
+    if (theirs(channel) != channel || peer != (me ^ bit)) continue;
+    part.add(other);
+    if (me & bit) channel = none;
+  }
+  if (channel == none || !part.counts) return;
+  GpuflowTally *tally = gpuflow_tally_find(tile.tasks, constants, channel);
+  __builtin_assume(__isGlobal(tally));
+  atomicAdd(&tally->count, (uint64_t)(part.counts & 0xffff));
+  atomicMax(&tally->least, gpuflow_rank(-part.least));
+  atomicMax(&tally->greatest, gpuflow_rank(part.greatest));
+  if (part.counts >> 16 == 0) return;
+  atomicAdd(&tally->nonzero, (uint64_t)(part.counts >> 16));
+  atomicAdd(&tally->sum, part.sum);
+  atomicAdd(&tally->squares, part.squares);
+}
+
+// A run of lanes in one bin is one atomic, since flat areas would otherwise queue for one address.
+template <class T, int N>
+GPUFLOW_INLINE void count_bins(const Lanes<T, N> &values, uint32_t chosen, GpuflowTally *tally,
+                               const GpuflowConstant *constants) {
+  uint32_t last = 0;
+  uint64_t run = 0, *bins = (uint64_t *)(tally + 1);
+  EACH_LANE(N) {
+    if (!(chosen >> i & 1) || values[i] != values[i]) continue;
+    const uint32_t bin = gpuflow_tally_bin(constants, values[i]);
+    if (run && bin != last) atomicAdd(bins + last, run), run = 0;
+    last = bin, run++;
+  }
+  if (run) atomicAdd(bins + last, run);
+}
+
+// Every thread of the warp that has a tile must call it. `Sum` holds the sums of one tile.
+template <class Sum, bool WOVEN, int X_SHIFT, int Y_SHIFT, class T, int N>
+GPUFLOW_INLINE void tally(const GpuflowTask &task, Tile tile, const Lanes<T, N> &values,
+                          const GpuflowConstant *constants) {
+  const int64_t rest = ((task.columns + X_SHIFT) >> X_SHIFT) - (tile.column >> X_SHIFT);
+  const uint32_t inside = tile.row & Y_SHIFT ? 0 : (1U << min(rest, (int64_t)N)) - 1;
+  const uint32_t period = WOVEN ? min(task.across, (uint32_t)N) : 1;
+  uint32_t pattern = 0;
+  for (uint32_t i = 0; i < N; i += period) pattern |= 1U << i;
+  for (uint32_t first = 0; first < period; first++) {
+    const uint32_t chosen = pattern << first & inside;
+    const uint32_t channel = WOVEN ? gpuflow_task_channel(&task, tile.column + first, tile.row) : 0;
+    Part<T, Sum> part;
+    EACH_LANE(N) {
+      const T x = values[i];
+      if (!(chosen >> i & 1)) continue;
+      if (x == x) part.add({x != 0 ? 0x10001U : 1U, x, x, (Sum)x, (Sum)x * x});
+    }
+    contribute<T>({part.counts, part.least, part.greatest, part.sum, part.squares}, channel, tile, constants);
+    if (constants[GPUFLOW_TALLY_BINS].integer)
+      count_bins(values, chosen, gpuflow_tally_find(tile.tasks, constants, channel), constants);
+  }
+}
+
+#endif

@@ -1,0 +1,53 @@
+/* What a launch adds up about one channel of one buffer. Tallies lie at the end of its table, and start as
+ * zeros. */
+#ifndef GPUFLOW_KERNELS_TALLY_H
+#define GPUFLOW_KERNELS_TALLY_H
+
+#include "kernels/samples.h"
+#include "kernels/table.h"
+
+typedef struct {
+  uint64_t count, nonzero;
+  uint64_t least, greatest; /* the greatest rank of the negated samples, and of the samples */
+  double sum, squares;
+  /* A count for each bin follows. */
+} GpuflowTally;
+
+/* The constants of the instruction. */
+enum {
+  GPUFLOW_TALLY_LINK,
+  GPUFLOW_TALLY_BINS,
+  GPUFLOW_TALLY_LOW,
+  GPUFLOW_TALLY_SPAN,
+  GPUFLOW_TALLY_CONSTANTS
+};
+
+GPUFLOW_INLINE uint64_t gpuflow_tally_size(uint64_t n_bins) { return sizeof(GpuflowTally) + 8 * n_bins; }
+
+GPUFLOW_INLINE GpuflowTally *gpuflow_tally_find(const void *tasks, const GpuflowConstant *constants,
+                                                uint32_t channel) {
+  return (GpuflowTally *)((const char *)tasks + constants[GPUFLOW_TALLY_LINK].integer +
+                          channel * gpuflow_tally_size(constants[GPUFLOW_TALLY_BINS].integer));
+}
+
+/* An integer above 0 that orders as the numbers do. */
+GPUFLOW_INLINE uint64_t gpuflow_rank(double number) {
+  GpuflowPun64 pun;
+  pun.number = number;
+  return pun.bits >> 63 ? ~pun.bits : pun.bits | (uint64_t)1 << 63;
+}
+
+GPUFLOW_INLINE double gpuflow_unrank(uint64_t rank) {
+  GpuflowPun64 pun;
+  pun.bits = rank >> 63 ? rank & ~((uint64_t)1 << 63) : ~rank;
+  return pun.number;
+}
+
+/* `number` is not NaN. It multiplies before it divides, so that an integer on a bin's edge is in that bin. */
+GPUFLOW_INLINE int gpuflow_tally_bin(const GpuflowConstant *constants, double number) {
+  const double bins = (int)constants[GPUFLOW_TALLY_BINS].integer;
+  const double place = (number - constants[GPUFLOW_TALLY_LOW].f64) * bins / constants[GPUFLOW_TALLY_SPAN].f64;
+  return (int)(place < 0 ? 0 : place < bins ? place : bins - 1);
+}
+
+#endif

@@ -1,0 +1,214 @@
+#include "reporter.h"
+
+#include <stdatomic.h>
+
+#include "summary.h"
+
+#define EVENT_NAME "gpuflow-report"
+
+typedef struct {
+  GstClockTime timestamp, stream_time, running_time, duration;
+} Times;
+
+typedef struct {
+  gatomicrefcount references;
+  GstGpuflowReporter *reporter;
+  GstElement *element;   /* a reference, which keeps the reporter */
+  GpuflowReport *report; /* under the reporter's lock; NULL once it has been read or forgotten */
+  Times times;
+  double interval;
+} Note;
+
+typedef struct {
+  GstMeta meta;
+  Note *note;
+} NoteMeta;
+
+struct GstGpuflowReporter {
+  GstElement *element;
+  _Atomic double interval;
+
+  /* The stream's thread's own, for buffers with no timestamp. */
+  GstClockTime next_time, first_arrival;
+
+  GRecMutex lock; /* held while posting, which keeps the order */
+  GQueue notes;   /* those not yet read, oldest first */
+  GArray *totals; /* GpuflowSummary, of the open interval; or NULL */
+  Times times;    /* of that */
+  GstClockTime last_timestamp;
+};
+
+static void note_unref(Note *note) {
+  if (!g_atomic_ref_count_dec(&note->references)) return;
+  gst_object_unref(note->element);
+  g_free(note);
+}
+
+static const GstMetaInfo *meta_info(void);
+
+static void attach(GstBuffer *buffer, Note *note) {
+  g_atomic_ref_count_inc(&note->references);
+  ((NoteMeta *)gst_buffer_add_meta(buffer, meta_info(), NULL))->note = note;
+}
+
+static gboolean init_meta(GstMeta *meta, gpointer unused, GstBuffer *buffer) { return TRUE; }
+
+static void free_meta(GstMeta *meta, GstBuffer *buffer) { note_unref(((NoteMeta *)meta)->note); }
+
+static gboolean copy_meta(GstBuffer *to, GstMeta *meta, GstBuffer *from, GQuark type, gpointer data) {
+  attach(to, ((NoteMeta *)meta)->note);
+  return TRUE;
+}
+
+static gpointer register_meta(gpointer unused) {
+  GType api = gst_meta_api_type_register("GstGpuflowNoteMetaAPI", (const char *[]){NULL});
+  return (gpointer)gst_meta_register(api, "GstGpuflowNoteMeta", sizeof(NoteMeta), init_meta, free_meta,
+                                     copy_meta);
+}
+
+static const GstMetaInfo *meta_info(void) {
+  static GOnce once = G_ONCE_INIT;
+  return g_once(&once, register_meta, NULL);
+}
+
+/* With the lock held, as are the next two. */
+static void close_interval(GstGpuflowReporter *reporter, GQueue *events) {
+  g_autoptr(GArray) totals = g_steal_pointer(&reporter->totals);
+  if (!totals) return;
+  const Times *times = &reporter->times;
+  // clang-format off
+  GstStructure *report = gst_structure_new(GST_OBJECT_NAME(gst_element_get_factory(reporter->element)),
+      "timestamp", G_TYPE_UINT64, times->timestamp,
+      "stream-time", G_TYPE_UINT64, times->stream_time,
+      "running-time", G_TYPE_UINT64, times->running_time,
+      "duration", G_TYPE_UINT64, times->duration, NULL);
+  // clang-format on
+  gst_gpuflow_structure_add_summaries(report, totals);
+  g_autofree char *name = gst_element_get_name(reporter->element);
+  GstStructure *parcel =
+      gst_structure_new(EVENT_NAME, "element", G_TYPE_STRING, name, "at", G_TYPE_UINT64,
+                        reporter->last_timestamp, "report", GST_TYPE_STRUCTURE, report, NULL);
+  g_queue_push_tail(events, gst_event_new_custom(GST_EVENT_CUSTOM_DOWNSTREAM, parcel));
+  gst_element_post_message(reporter->element, gst_message_new_element(GST_OBJECT(reporter->element), report));
+}
+
+static void add_to_interval(GstGpuflowReporter *reporter, const Note *note, GArray *summaries,
+                            GQueue *events) {
+  const Times *times = &note->times;
+  if (reporter->totals && (times->timestamp < reporter->last_timestamp ||
+                           !gst_gpuflow_summaries_add(reporter->totals, summaries)))
+    close_interval(reporter, events);
+  if (!reporter->totals) reporter->totals = g_array_ref(summaries), reporter->times = *times;
+  reporter->last_timestamp = times->timestamp;
+  reporter->times.duration = times->timestamp + times->duration - reporter->times.timestamp;
+  /* It ends at the nearest end of a buffer, since timestamps are rounded. */
+  if ((double)reporter->times.duration + (double)times->duration / 2 >= note->interval * GST_SECOND)
+    close_interval(reporter, events);
+}
+
+static void read_first(GstGpuflowReporter *reporter, GQueue *events) {
+  Note *note = g_queue_pop_head(&reporter->notes);
+  g_autoptr(GpuflowReport) report = g_steal_pointer(&note->report);
+  /* Whoever waits for the job's buffer posts its error. */
+  g_autoptr(GArray) summaries = gpuflow_report_wait(report, NULL);
+  if (summaries) add_to_interval(reporter, note, summaries, events);
+  note_unref(note);
+}
+
+void gst_gpuflow_buffer_read_notes(GstBuffer **buffer, GQueue *events) {
+  const GType api = meta_info()->api;
+  if (gst_buffer_get_meta(*buffer, api)) *buffer = gst_buffer_make_writable(*buffer);
+  for (GstMeta *meta; (meta = gst_buffer_get_meta(*buffer, api)); gst_buffer_remove_meta(*buffer, meta)) {
+    const Note *note = ((NoteMeta *)meta)->note;
+    g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&note->reporter->lock);
+    while (note->report) read_first(note->reporter, events);
+  }
+}
+
+/* Reads the notes that no buffer carries any more. Their events have no buffer to go with. */
+static void read_dropped(GstGpuflowReporter *reporter) {
+  GQueue events = G_QUEUE_INIT;
+  for (Note *first;
+       (first = g_queue_peek_head(&reporter->notes)) && g_atomic_ref_count_compare(&first->references, 1);)
+    read_first(reporter, &events);
+  g_queue_clear_full(&events, (GDestroyNotify)gst_mini_object_unref);
+}
+
+static Times find_times(GstGpuflowReporter *reporter, const GstBuffer *buffer, const GstGpuflowInlet *inlet,
+                        const GpuflowLayout *layout) {
+  GstClockTime time = GST_BUFFER_PTS(buffer), duration = GST_BUFFER_DURATION(buffer);
+  if (!GST_CLOCK_TIME_IS_VALID(duration))
+    duration = layout->rate ? gst_util_uint64_scale_round(layout->width, GST_SECOND, layout->rate)
+                            : inlet->info.duration;
+  if (!GST_CLOCK_TIME_IS_VALID(duration)) duration = 0;
+  Times times = {time, time, time, duration};
+  if (GST_CLOCK_TIME_IS_VALID(time) && inlet->segment.format == GST_FORMAT_TIME) {
+    times.stream_time = gst_segment_to_stream_time(&inlet->segment, GST_FORMAT_TIME, time);
+    times.running_time = gst_gpuflow_inlet_running_time(inlet, time);
+  } else if (!GST_CLOCK_TIME_IS_VALID(time)) {
+    if (!GST_CLOCK_TIME_IS_VALID(reporter->first_arrival)) reporter->first_arrival = gst_util_get_timestamp();
+    time = duration ? reporter->next_time : gst_util_get_timestamp() - reporter->first_arrival;
+    times = (Times){time, time, time, duration};
+  }
+  reporter->next_time = time + duration;
+  return times;
+}
+
+void gst_gpuflow_reporter_add(GstGpuflowReporter *reporter, GpuflowReport *report, GstBuffer *buffer,
+                              const GstGpuflowInlet *inlet, const GpuflowLayout *layout) {
+  Note *note = g_new(Note, 1);
+  *note = (Note){.reporter = reporter,
+                 gst_object_ref(reporter->element),
+                 report,
+                 find_times(reporter, buffer, inlet, layout),
+                 reporter->interval};
+  g_atomic_ref_count_init(&note->references);
+  attach(buffer, note);
+  g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&reporter->lock);
+  read_dropped(reporter);
+  g_queue_push_tail(&reporter->notes, note);
+}
+
+void gst_gpuflow_reporter_finish(GstGpuflowReporter *reporter, GQueue *events) {
+  g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&reporter->lock);
+  while (reporter->notes.length) read_first(reporter, events);
+  close_interval(reporter, events);
+}
+
+void gst_gpuflow_reporter_restart(GstGpuflowReporter *reporter) {
+  g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&reporter->lock);
+  for (Note *note; (note = g_queue_pop_head(&reporter->notes)); note_unref(note))
+    g_clear_pointer(&note->report, gpuflow_report_free);
+  g_clear_pointer(&reporter->totals, g_array_unref);
+  reporter->next_time = 0;
+  reporter->first_arrival = GST_CLOCK_TIME_NONE;
+}
+
+const GstStructure *gst_gpuflow_event_get_report(GstEvent *event, const char **element, GstClockTime *at) {
+  if (GST_EVENT_TYPE(event) != GST_EVENT_CUSTOM_DOWNSTREAM || !gst_event_has_name(event, EVENT_NAME))
+    return NULL;
+  const GstStructure *parcel = gst_event_get_structure(event);
+  *element = gst_structure_get_string(parcel, "element");
+  gst_structure_get_uint64(parcel, "at", at);
+  return gst_value_get_structure(gst_structure_get_value(parcel, "report"));
+}
+
+void gst_gpuflow_reporter_set_interval(GstGpuflowReporter *reporter, double interval) {
+  reporter->interval = interval;
+}
+
+double gst_gpuflow_reporter_get_interval(GstGpuflowReporter *reporter) { return reporter->interval; }
+
+GstGpuflowReporter *gst_gpuflow_reporter_new(GstElement *element) {
+  GstGpuflowReporter *reporter = g_new0(GstGpuflowReporter, 1);
+  reporter->element = element;
+  reporter->first_arrival = GST_CLOCK_TIME_NONE;
+  g_rec_mutex_init(&reporter->lock);
+  return reporter;
+}
+
+void gst_gpuflow_reporter_free(GstGpuflowReporter *reporter) {
+  gst_gpuflow_reporter_restart(reporter);
+  g_rec_mutex_clear(&reporter->lock);
+  g_free(reporter);
+}

@@ -1,0 +1,36 @@
+/* An element's reports, from its step to the bus and to gpuevents.
+ *
+ * Each buffer carries a note of its report, as a meta, to the end of its segment. There, when its job is
+ * done, the note is read. A report that is due then goes on the bus, and downstream in an event, ahead of the
+ * buffer. */
+#pragma once
+
+#include "inlet.h"
+
+typedef struct GstGpuflowReporter GstGpuflowReporter;
+
+/* `element` outlives it. */
+GstGpuflowReporter *gst_gpuflow_reporter_new(GstElement *element);
+void gst_gpuflow_reporter_free(GstGpuflowReporter *reporter);
+
+/* In seconds; any thread may call them. */
+void gst_gpuflow_reporter_set_interval(GstGpuflowReporter *reporter, double interval);
+double gst_gpuflow_reporter_get_interval(GstGpuflowReporter *reporter);
+
+/* Takes the report of `buffer`, which is writable and has samples of `layout`. */
+void gst_gpuflow_reporter_add(GstGpuflowReporter *reporter, GpuflowReport *report, GstBuffer *buffer,
+                              const GstGpuflowInlet *inlet, const GpuflowLayout *layout);
+
+/* Posts all that is left, once the element's segment has been drained, and adds the events to `events`. */
+void gst_gpuflow_reporter_finish(GstGpuflowReporter *reporter, GQueue *events);
+
+/* Forgets what has not been posted. */
+void gst_gpuflow_reporter_restart(GstGpuflowReporter *reporter);
+
+/* Reads the notes of a buffer whose job is done, and takes them off it. Adds the events that are due to
+ * `events`. */
+void gst_gpuflow_buffer_read_notes(GstBuffer **buffer, GQueue *events);
+
+/* The report in such an event, which owns it; NULL for any other event. `element` names the reporter, and
+ * `at` is the time of the buffer that completed the report. */
+const GstStructure *gst_gpuflow_event_get_report(GstEvent *event, const char **element, GstClockTime *at);

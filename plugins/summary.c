@@ -1,0 +1,48 @@
+#include "summary.h"
+
+#include <math.h>
+
+static GpuflowSummary *summary_at(const GArray *summaries, guint channel) {
+  return &g_array_index(summaries, GpuflowSummary, channel);
+}
+
+gboolean gst_gpuflow_summaries_add(GArray *totals, const GArray *parts) {
+  if (totals->len != parts->len || summary_at(totals, 0)->n_bins != summary_at(parts, 0)->n_bins)
+    return FALSE;
+  for (guint i = 0; i < totals->len; i++) gpuflow_summary_add(summary_at(totals, i), summary_at(parts, i));
+  return TRUE;
+}
+
+static void append_number(GValue *list, double number) {
+  GValue entry = G_VALUE_INIT;
+  g_value_set_double(g_value_init(&entry, G_TYPE_DOUBLE), number);
+  gst_value_array_append_and_take_value(list, &entry);
+}
+
+static void append_count(GValue *list, guint64 count) {
+  GValue entry = G_VALUE_INIT;
+  g_value_set_uint64(g_value_init(&entry, G_TYPE_UINT64), count);
+  gst_value_array_append_and_take_value(list, &entry);
+}
+
+void gst_gpuflow_structure_add_summaries(GstStructure *structure, const GArray *summaries) {
+  enum { LEAST, GREATEST, MEAN, RMS, NONZERO, HISTOGRAM };
+  static const char *const names[] = {"min", "max", "mean", "rms", "nonzero", "histogram"};
+  GValue lists[G_N_ELEMENTS(names)] = {G_VALUE_INIT};
+  const guint n_bins = summary_at(summaries, 0)->n_bins, n_lists = n_bins ? HISTOGRAM + 1 : HISTOGRAM;
+  for (guint i = 0; i < n_lists; i++) gst_value_array_init(&lists[i], summaries->len);
+  for (guint i = 0; i < summaries->len; i++) {
+    const GpuflowSummary *summary = summary_at(summaries, i);
+    append_number(&lists[LEAST], summary->count ? summary->least : NAN);
+    append_number(&lists[GREATEST], summary->count ? summary->greatest : NAN);
+    append_number(&lists[MEAN], summary->sum / (double)summary->count);
+    append_number(&lists[RMS], sqrt(summary->squares / (double)summary->count));
+    append_count(&lists[NONZERO], summary->nonzero);
+    if (!n_bins) continue;
+    GValue bins = G_VALUE_INIT;
+    gst_value_array_init(&bins, n_bins);
+    for (guint bin = 0; bin < n_bins; bin++) append_count(&bins, summary->bins[bin]);
+    gst_value_array_append_and_take_value(&lists[HISTOGRAM], &bins);
+  }
+  for (guint i = 0; i < n_lists; i++) gst_structure_take_value(structure, names[i], &lists[i]);
+}
