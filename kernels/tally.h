@@ -16,6 +16,8 @@ typedef struct {
 /* The constants of the instruction. */
 enum {
   GPUFLOW_TALLY_LINK,
+  GPUFLOW_TALLY_COPIES, /* of each channel's, a power of two: atomics on one cache line wait for each other */
+
   GPUFLOW_TALLY_BINS,
   GPUFLOW_TALLY_LOW,
   GPUFLOW_TALLY_SPAN,
@@ -24,10 +26,13 @@ enum {
 
 GPUFLOW_INLINE uint64_t gpuflow_tally_size(uint64_t n_bins) { return sizeof(GpuflowTally) + 8 * n_bins; }
 
+/* `choice` is any number that spreads the callers over the copies. */
 GPUFLOW_INLINE GpuflowTally *gpuflow_tally_find(const void *tasks, const GpuflowConstant *constants,
-                                                uint32_t channel) {
+                                                uint32_t channel, uint32_t choice) {
+  const uint32_t copies = (uint32_t)constants[GPUFLOW_TALLY_COPIES].integer;
   return (GpuflowTally *)((const char *)tasks + constants[GPUFLOW_TALLY_LINK].integer +
-                          channel * gpuflow_tally_size(constants[GPUFLOW_TALLY_BINS].integer));
+                          (channel * copies + (choice & (copies - 1))) *
+                              gpuflow_tally_size(constants[GPUFLOW_TALLY_BINS].integer));
 }
 
 /* An integer above 0 that orders as the numbers do. */

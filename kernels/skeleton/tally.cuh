@@ -36,7 +36,7 @@ GPUFLOW_INLINE void contribute(Part<T, double> part, uint32_t channel, Tile tile
     if (me & bit) channel = none;
   }
   if (channel == none || !part.counts) return;
-  GpuflowTally *tally = gpuflow_tally_find(tile.tasks, constants, channel);
+  GpuflowTally *tally = gpuflow_tally_find(tile.tasks, constants, channel, blockIdx.x);
   __builtin_assume(__isGlobal(tally));
   atomicAdd(&tally->count, (uint64_t)(part.counts & 0xffff));
   atomicMax(&tally->least, gpuflow_rank(-part.least));
@@ -82,7 +82,7 @@ GPUFLOW_INLINE void tally(const GpuflowTask &task, Tile tile, const Lanes<T, N> 
     }
     contribute<T>({part.counts, part.least, part.greatest, part.sum, part.squares}, channel, tile, constants);
     if (constants[GPUFLOW_TALLY_BINS].integer)
-      count_bins(values, chosen, gpuflow_tally_find(tile.tasks, constants, channel), constants);
+      count_bins(values, chosen, gpuflow_tally_find(tile.tasks, constants, channel, blockIdx.x), constants);
   }
 }
 

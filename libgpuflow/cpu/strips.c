@@ -258,7 +258,7 @@ static void tally(const Machine *machine, const GpuflowInstruction *instruction,
         instruction->woven ? gpuflow_task_channel(machine->task, span.column + first, span.row) : 0;
     gpuflow_cpu_tally(instruction->wide, values + first * lane_size(instruction),
                       (int)gpuflow_divide_up(span.count - first, period), period,
-                      gpuflow_tally_find(machine->tasks, constants, channel), constants);
+                      gpuflow_tally_find(machine->tasks, constants, channel, span.row), constants);
   }
 }
 

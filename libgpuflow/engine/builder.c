@@ -206,15 +206,21 @@ void gpuflow_builder_tally(GpuflowBuilder *builder, GpuflowValue value, guint n_
   instruction.woven = layout->format.weave != GPUFLOW_WEAVE_NONE;
   instruction.is_small = value < layout->format.n_components && gpuflow_type_size(layout->format.type) == 1;
   instruction.constant = program->constants->len;
-  const GpuflowConstant constants[GPUFLOW_TALLY_CONSTANTS] = {[GPUFLOW_TALLY_BINS].integer = n_bins,
-                                                              [GPUFLOW_TALLY_LOW].f64 = low,
-                                                              [GPUFLOW_TALLY_SPAN].f64 = high - low};
-  g_array_append_vals(program->constants, constants, GPUFLOW_TALLY_CONSTANTS);
   GpuflowTallies tallies = {instruction.constant + GPUFLOW_TALLY_LINK,
-                            instruction.woven ? layout->channels : 1, n_bins, program->tallies_size};
+                            instruction.woven ? layout->channels : 1, 1, n_bins, program->tallies_size};
   if (layout->format.weave == GPUFLOW_WEAVE_MOSAIC) tallies.count = 4;
+  /* The host adds the copies up, which must stay cheap beside the samples' own work. */
+  const guint64 room = MIN(layout->width * layout->height / 32, 32 << 10);
+  while (tallies.n_copies < 64 && gpuflow_tally_size(n_bins) * tallies.count * tallies.n_copies * 2 <= room)
+    tallies.n_copies *= 2;
   g_array_append_val(program->tallies, tallies);
-  program->tallies_size += tallies.count * gpuflow_tally_size(n_bins);
+  program->tallies_size += gpuflow_tally_size(n_bins) * tallies.count * tallies.n_copies;
+  const GpuflowConstant constants[GPUFLOW_TALLY_CONSTANTS] = {
+      [GPUFLOW_TALLY_COPIES].integer = tallies.n_copies,
+      [GPUFLOW_TALLY_BINS].integer = n_bins,
+      [GPUFLOW_TALLY_LOW].f64 = low,
+      [GPUFLOW_TALLY_SPAN].f64 = high - low};
+  g_array_append_vals(program->constants, constants, GPUFLOW_TALLY_CONSTANTS);
   append(builder, &instruction);
 }
 

@@ -71,10 +71,10 @@ typedef struct {
   guint32 offset;   /* in `list_data` */
 } GpuflowList;
 
-/* Those of one instruction: one for each channel of its grid. */
+/* Those of one instruction: some copies for each channel of its grid. */
 typedef struct {
   guint32 constant; /* the link to them */
-  guint32 count, n_bins;
+  guint32 count, n_copies, n_bins;
   gsize offset; /* among the program's */
 } GpuflowTallies;
 

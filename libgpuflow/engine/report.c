@@ -44,7 +44,8 @@ static void append_summaries(GArray *summaries, const GpuflowProgram *program, c
         .least = INFINITY, .greatest = -INFINITY, .n_bins = n_bins, g_new0(guint64, n_bins)};
     g_array_append_val(summaries, empty);
   }
-  for (guint i = 0; i < tallies->count; i++) {
+  for (guint i = 0; i < tallies->count * tallies->n_copies; i++) {
+    guint channel = i / tallies->n_copies;
     const GpuflowTally *tally =
         (const GpuflowTally *)(data + tallies->offset + i * gpuflow_tally_size(n_bins));
     if (!tally->count) continue;
@@ -58,7 +59,8 @@ static void append_summaries(GArray *summaries, const GpuflowProgram *program, c
                            n_bins,
                            (guint64 *)(tally + 1)};
     gpuflow_summary_add(
-        &g_array_index(summaries, GpuflowSummary, first + (is_mosaic ? format->mosaic[i] : i)), &part);
+        &g_array_index(summaries, GpuflowSummary, first + (is_mosaic ? format->mosaic[channel] : channel)),
+        &part);
   }
 }
 
