@@ -78,6 +78,7 @@ gboolean gst_gpuflow_element_handle_event(GstGpuflowElement *self, GstEvent *eve
     finish_reports(self);
     gst_event_copy_segment(event, &self->inlet.segment);
     break;
+  case GST_EVENT_SEGMENT_DONE:
   case GST_EVENT_EOS: finish_reports(self); break;
   case GST_EVENT_FLUSH_STOP: restart(self); break;
   default: break;

@@ -8,7 +8,8 @@
 typedef struct {
   GstGpuflowElement parent;
   /* These belong to whichever thread pushes. */
-  GstFlowReturn flow; /* of the lines since the last buffer */
+  GstFlowReturn flow;    /* of the lines since the last buffer */
+  GstClockTime position; /* of the last line or gap, for buffers with no timestamp */
   gboolean has_written, knows_source, is_live;
 } GstGpuEvents;
 
@@ -82,15 +83,30 @@ static GstBuffer *new_line(GstGpuEvents *self, const GstStructure *report, const
   return gst_buffer_new_wrapped(line, strlen(line));
 }
 
+/* Lines are timed even if the samples came in a segment of bytes, where a sink would seek to their offset. */
+static GstEvent *begin_segment(GstGpuEvents *self, GstEvent *event) {
+  GstSegment segment;
+  gst_event_copy_segment(event, &segment);
+  if (segment.format != GST_FORMAT_TIME) {
+    g_autoptr(GstEvent) original = event;
+    gst_segment_init(&segment, GST_FORMAT_TIME);
+    gst_event_set_seqnum(event = gst_event_new_segment(&segment), gst_event_get_seqnum(original));
+  }
+  self->position = segment.start;
+  self->has_written = FALSE;
+  return event;
+}
+
 static gboolean push_event(GstPad *pad, GstEvent *event) {
   GstGpuEvents *self = (GstGpuEvents *)GST_PAD_PARENT(pad);
   const char *element;
   GstClockTime at;
+  if (GST_EVENT_TYPE(event) == GST_EVENT_SEGMENT) event = begin_segment(self, event);
   const GstStructure *report = gst_gpuflow_event_get_report(event, &element, &at);
   if (!report) return gst_pad_push_event(pad, event);
   GstBuffer *line = new_line(self, report, element);
   gst_event_unref(event);
-  GST_BUFFER_PTS(line) = at;
+  GST_BUFFER_PTS(line) = self->position = at;
   self->flow = gst_pad_push(pad, line);
   self->has_written = TRUE;
   return self->flow == GST_FLOW_OK;
@@ -99,8 +115,9 @@ static gboolean push_event(GstPad *pad, GstEvent *event) {
 static GstFlowReturn push(GstPad *pad, GstBuffer *buffer) {
   GstGpuEvents *self = (GstGpuEvents *)GST_PAD_PARENT(pad);
   GstFlowReturn flow = self->has_written ? self->flow : GST_FLOW_OK;
-  if (!self->has_written && GST_BUFFER_PTS_IS_VALID(buffer) &&
-      !gst_pad_push_event(pad, gst_event_new_gap(GST_BUFFER_PTS(buffer), GST_BUFFER_DURATION(buffer))))
+  if (GST_BUFFER_PTS_IS_VALID(buffer)) self->position = GST_BUFFER_PTS(buffer);
+  if (!self->has_written &&
+      !gst_pad_push_event(pad, gst_event_new_gap(self->position, GST_BUFFER_DURATION(buffer))))
     flow = GST_PAD_IS_FLUSHING(pad) ? GST_FLOW_FLUSHING
            : gst_pad_is_linked(pad) ? GST_FLOW_OK
                                     : GST_FLOW_NOT_LINKED;
@@ -111,7 +128,7 @@ static GstFlowReturn push(GstPad *pad, GstBuffer *buffer) {
 
 static GstStateChangeReturn change_state(GstElement *element, GstStateChange change) {
   GstGpuEvents *self = (GstGpuEvents *)element;
-  if (change == GST_STATE_CHANGE_READY_TO_PAUSED) self->has_written = self->knows_source = FALSE;
+  if (change == GST_STATE_CHANGE_READY_TO_PAUSED) self->knows_source = FALSE;
   return GST_ELEMENT_CLASS(gst_gpuflow_events_parent_class)->change_state(element, change);
 }
 

@@ -134,34 +134,36 @@ static void read_dropped(GstGpuflowReporter *reporter) {
   g_queue_clear_full(&events, (GDestroyNotify)gst_mini_object_unref);
 }
 
-static Times find_times(GstGpuflowReporter *reporter, const GstBuffer *buffer, const GstGpuflowInlet *inlet,
-                        const GpuflowLayout *layout) {
-  GstClockTime time = GST_BUFFER_PTS(buffer), duration = GST_BUFFER_DURATION(buffer);
+/* Fails if the buffer lies outside its segment, and so is not part of the stream. */
+static gboolean find_times(GstGpuflowReporter *reporter, const GstBuffer *buffer,
+                           const GstGpuflowInlet *inlet, const GpuflowLayout *layout, Times *times) {
+  GstClockTime time = GST_BUFFER_PTS(buffer), duration = GST_BUFFER_DURATION(buffer), end;
   if (!GST_CLOCK_TIME_IS_VALID(duration))
     duration = layout->rate ? gst_util_uint64_scale_round(layout->width, GST_SECOND, layout->rate)
                             : inlet->info.duration;
   if (!GST_CLOCK_TIME_IS_VALID(duration)) duration = 0;
-  Times times = {time, time, time, duration};
-  if (GST_CLOCK_TIME_IS_VALID(time) && inlet->segment.format == GST_FORMAT_TIME) {
-    times.stream_time = gst_segment_to_stream_time(&inlet->segment, GST_FORMAT_TIME, time);
-    times.running_time = gst_gpuflow_inlet_running_time(inlet, time);
-  } else if (!GST_CLOCK_TIME_IS_VALID(time)) {
+  if (!GST_CLOCK_TIME_IS_VALID(time)) {
     if (!GST_CLOCK_TIME_IS_VALID(reporter->first_arrival)) reporter->first_arrival = gst_util_get_timestamp();
     time = duration ? reporter->next_time : gst_util_get_timestamp() - reporter->first_arrival;
-    times = (Times){time, time, time, duration};
   }
   reporter->next_time = time + duration;
-  return times;
+  *times = (Times){time, time, time, duration};
+  if (!GST_BUFFER_PTS_IS_VALID(buffer) || inlet->segment.format != GST_FORMAT_TIME) return TRUE;
+  if (!gst_segment_clip(&inlet->segment, GST_FORMAT_TIME, time, time + duration, &time, &end)) return FALSE;
+  *times = (Times){time, gst_segment_to_stream_time(&inlet->segment, GST_FORMAT_TIME, time),
+                   gst_gpuflow_inlet_running_time(inlet, time), end - time};
+  return TRUE;
 }
 
 void gst_gpuflow_reporter_add(GstGpuflowReporter *reporter, GpuflowReport *report, GstBuffer *buffer,
                               const GstGpuflowInlet *inlet, const GpuflowLayout *layout) {
+  Times times;
+  if (!find_times(reporter, buffer, inlet, layout, &times)) {
+    gpuflow_report_free(report);
+    return;
+  }
   Note *note = g_new(Note, 1);
-  *note = (Note){.reporter = reporter,
-                 gst_object_ref(reporter->element),
-                 report,
-                 find_times(reporter, buffer, inlet, layout),
-                 reporter->interval};
+  *note = (Note){.reporter = reporter, gst_object_ref(reporter->element), report, times, reporter->interval};
   g_atomic_ref_count_init(&note->references);
   attach(buffer, note);
   g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&reporter->lock);

@@ -7,7 +7,9 @@ static GpuflowSummary *summary_at(const GArray *summaries, guint channel) {
 }
 
 gboolean gst_gpuflow_summaries_add(GArray *totals, const GArray *parts) {
-  if (totals->len != parts->len || summary_at(totals, 0)->n_bins != summary_at(parts, 0)->n_bins)
+  const GpuflowSummary *a = summary_at(totals, 0), *b = summary_at(parts, 0);
+  if (totals->len != parts->len || a->n_bins != b->n_bins ||
+      (a->n_bins && (a->low != b->low || a->span != b->span)))
     return FALSE;
   for (guint i = 0; i < totals->len; i++) gpuflow_summary_add(summary_at(totals, i), summary_at(parts, i));
   return TRUE;

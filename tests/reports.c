@@ -173,6 +173,47 @@ static void test_interruptions(void) {
   g_assert_null(pop_report(rig));
 }
 
+/* The segment starts inside the second buffer, and ends with no EOS. */
+static void test_segment(void) {
+  g_autoptr(Clip) clip = clip_new(&gray, 33, 5, 3, "gpuabs");
+  g_autoptr(Rig) rig = rig_new_steps(STATS " interval=9");
+  GstSegment segment;
+  gst_segment_init(&segment, GST_FORMAT_TIME);
+  segment.start = segment.time = 300 * GST_MSECOND;
+  rig_set_caps(rig, frame_caps(clip->inputs->pdata[0]));
+  rig->has_segment = gst_pad_push_event(rig->src, gst_event_new_segment(&segment));
+  for (guint i = 0; i < 3; i++) push_at(rig, clip->inputs->pdata[i], 250 * GST_MSECOND * i);
+  gst_pad_push_event(rig->src, gst_event_new_segment_done(GST_FORMAT_TIME, GST_SECOND));
+  expect_report(rig, clip->inputs, 1, 2, 300 * GST_MSECOND);
+}
+
+static void test_new_bins_end_an_interval(void) {
+  g_autoptr(Clip) clip = clip_new(&gray, 33, 5, 2, "gpuabs");
+  g_autoptr(Rig) rig = rig_new("gpuupload ! " STATS " interval=9 ! gpuevents ! SINK name=sink");
+  push_at(rig, clip->inputs->pdata[0], 0);
+  g_object_set(rig_element(rig, "stats"), "high", 1000.0, NULL);
+  push_at(rig, clip->inputs->pdata[1], GST_SECOND);
+  g_free(read_lines(rig));
+  expect_report(rig, clip->inputs, 0, 1, 0);
+}
+
+static GstPadProbeReturn refuse_as_flushing(GstPad *pad, GstPadProbeInfo *info, gpointer unused) {
+  gst_buffer_unref(info->data);
+  GST_PAD_PROBE_INFO_FLOW_RETURN(info) = GST_FLOW_FLUSHING;
+  return GST_PAD_PROBE_HANDLED;
+}
+
+/* What the sink said of a line before a seek does not stop the stream after it. */
+static void test_flushed_line(void) {
+  g_autoptr(Frame) frame = frame_new(&gray, 4, 4);
+  g_autoptr(Rig) rig = rig_new("gpuupload ! gpustats interval=9 ! gpuevents ! SINK name=sink");
+  gst_pad_add_probe(rig_pad(rig, "sink", "sink"), GST_PAD_PROBE_TYPE_BUFFER, refuse_as_flushing, NULL, NULL);
+  push_at(rig, frame, 0);
+  rig_end(rig);
+  rig_flush(rig);
+  for (guint i = 0; i < 3; i++) push_at(rig, frame, i * GST_SECOND);
+}
+
 static GstPadProbeReturn drop_most(GstPad *pad, GstPadProbeInfo *info, gpointer unused) {
   return GST_BUFFER_PTS(info->data) / GST_MSECOND % 5 == 1 ? GST_PAD_PROBE_OK : GST_PAD_PROBE_DROP;
 }
@@ -246,6 +287,15 @@ static void test_no_timestamps(void) {
   }
 }
 
+static void test_untimed_gaps_preroll(void) {
+  g_autoptr(Rig) rig = rig_new(
+      "fakesrc sizetype=fixed sizemax=100 filltype=zero ! "
+      "audio/x-raw,format=U8,layout=interleaved,rate=1000000,channels=1 ! "
+      "gpuupload ! gpustats interval=86400 ! gpuevents ! fakesink");
+  g_assert_cmpint(gst_element_get_state(rig->pipeline, NULL, NULL, 120 * GST_SECOND), ==,
+                  GST_STATE_CHANGE_SUCCESS);
+}
+
 static void test_refusals(void) {
   static const char *const cases[][2] = {{"gpustats bins=65536", "*5 channels*limit of 262144*"},
                                          {"gpustats bins=2 low=3 high=1", "*\"high\" must be above*"}};
@@ -272,6 +322,10 @@ int main(int argc, char **argv) {
   g_test_add_func("/reports/gaps", test_gaps);
   g_test_add_func("/reports/live-source-has-utc", test_live_source_has_utc);
   g_test_add_func("/reports/no-timestamps", test_no_timestamps);
+  g_test_add_func("/reports/untimed-gaps-preroll", test_untimed_gaps_preroll);
+  g_test_add_func("/reports/segment", test_segment);
+  g_test_add_func("/reports/new-bins-end-an-interval", test_new_bins_end_an_interval);
+  g_test_add_func("/reports/flushed-line", test_flushed_line);
   g_test_add_func("/reports/refusals", test_refusals);
   return g_test_run();
 }

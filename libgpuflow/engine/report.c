@@ -39,9 +39,14 @@ static void append_summaries(GArray *summaries, const GpuflowProgram *program, c
   const GpuflowFormat *format = &program->input.format;
   gboolean is_mosaic = format->weave == GPUFLOW_WEAVE_MOSAIC;
   guint first = summaries->len, n_bins = tallies->n_bins;
+  const GpuflowConstant *constants = &g_array_index(program->constants, GpuflowConstant, tallies->constant);
   for (guint i = 0; i < (is_mosaic ? program->input.channels : tallies->count); i++) {
-    GpuflowSummary empty = {
-        .least = INFINITY, .greatest = -INFINITY, .n_bins = n_bins, g_new0(guint64, n_bins)};
+    GpuflowSummary empty = {.least = INFINITY,
+                            .greatest = -INFINITY,
+                            .n_bins = n_bins,
+                            g_new0(guint64, n_bins),
+                            constants[GPUFLOW_TALLY_LOW].f64,
+                            constants[GPUFLOW_TALLY_SPAN].f64};
     g_array_append_val(summaries, empty);
   }
   for (guint i = 0; i < tallies->count * tallies->n_copies; i++) {
