@@ -50,9 +50,7 @@ static void add_seconds(JsonBuilder *json, const char *name, GstClockTime time) 
 }
 
 static gboolean source_is_live(GstGpuEvents *self) {
-  g_autoptr(GstQuery) query = self->knows_source ? NULL : gst_query_new_latency();
-  if (query && (self->knows_source = gst_pad_peer_query(self->parent.sink, query)))
-    gst_query_parse_latency(query, &self->is_live, NULL, NULL);
+  if (!self->knows_source) self->knows_source = gst_gpuflow_query_is_live(self->parent.sink, &self->is_live);
   return self->knows_source && self->is_live;
 }
 

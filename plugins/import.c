@@ -82,7 +82,7 @@ static gboolean follow_video_meta(GstBuffer *buffer, const GstVideoMeta *meta, c
     gsize offset = meta->offset[component->plane];
     extents[component->plane] = (Extent){MIN(offset, G_MAXSIZE / 4) + (y >> component->y_shift) * pitch +
                                              (x >> component->x_shift) * component->step,
-                                         pitch, (plane->rows - 1) * pitch + plane->row_bytes};
+                                         pitch, gpuflow_plane_span(plane, pitch)};
   }
   return TRUE;
 }
@@ -93,7 +93,7 @@ static gboolean follow_audio_meta(const GstAudioMeta *meta, const GpuflowPlane *
   for (gsize i = 1; i < plane->rows; i++)
     if (meta->offsets[i] < meta->offsets[i - 1] || meta->offsets[i] - meta->offsets[i - 1] != pitch)
       return FALSE;
-  *extent = (Extent){meta->offsets[0], pitch, (plane->rows - 1) * pitch + plane->row_bytes};
+  *extent = (Extent){meta->offsets[0], pitch, gpuflow_plane_span(plane, pitch)};
   return TRUE;
 }
 
@@ -117,7 +117,7 @@ static GpuflowArray *copy_channels(GstBuffer *buffer, const GstAudioMeta *meta, 
     refuse_short(buffer, meta->offsets[i] + plane->row_bytes, error);
     return NULL;
   }
-  GpuflowView view = gpuflow_view_packed(layout, gpuflow_block_get_place(block), data);
+  GpuflowView view = gpuflow_view_of_block(layout, block);
   return gpuflow_array_wrap(chain, layout, &view,
                             &(GpuflowLoan){(GDestroyNotify)gpuflow_block_unref, g_steal_pointer(&block)},
                             error);

@@ -90,13 +90,6 @@ static GstFlowReturn try_pair(GstGpuflowOperand *operand, GstClockTime time, gui
   return GST_FLOW_ERROR;
 }
 
-static gboolean is_live(GstPad *sink) {
-  g_autoptr(GstQuery) query = gst_query_new_latency();
-  gboolean live = FALSE;
-  if (gst_pad_peer_query(sink, query)) gst_query_parse_latency(query, &live, NULL, NULL);
-  return live;
-}
-
 /* A signal ends where its operand does. Takes the buffer. */
 static GstFlowReturn end_early(GstGpuflowOperand *operand, GstBuffer *buffer, guint64 frames) {
   GstGpuflowElement *element = operand->element;
@@ -176,7 +169,8 @@ gboolean gst_gpuflow_operand_is_engaged(const GstGpuflowOperand *operand) {
 
 GstFlowReturn gst_gpuflow_operand_push(GstGpuflowOperand *operand, GstMiniObject *item) {
   gboolean is_buffer = GST_IS_BUFFER(item);
-  gint live = is_buffer && operand->is_live < 0 ? is_live(operand->element->sink) : operand->is_live;
+  gint live = operand->is_live;
+  if (is_buffer && live < 0 && !gst_gpuflow_query_is_live(operand->element->sink, &live)) live = FALSE;
   g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&operand->lock);
   operand->is_live = live;
   operand->aside_bytes += is_buffer ? gst_buffer_get_size(GST_BUFFER_CAST(item)) : 0;

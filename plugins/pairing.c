@@ -132,8 +132,7 @@ GpuflowArray *gst_gpuflow_pairing_take_frames(GstGpuflowPairing *pairing, guint6
   GpuflowChain *chain = gpuflow_array_get_chain(first);
   g_autoptr(GpuflowBlock) block = gpuflow_block_new(chain, geometry.size, error);
   if (!block) return NULL;
-  GpuflowView view =
-      gpuflow_view_packed(&layout, gpuflow_block_get_place(block), gpuflow_block_get_data(block));
+  GpuflowView view = gpuflow_view_of_block(&layout, block);
   for (guint64 done = 0, copied; done < count; done += copied)
     if (!(copied = copy_frames(pairing, &layout, &view, done, error))) return NULL;
   return gpuflow_array_wrap(chain, &layout, &view,

@@ -16,6 +16,13 @@ void gst_gpuflow_post_error(GstElement *element, const GError *error) {
                            GST_FUNCTION, __LINE__);
 }
 
+gboolean gst_gpuflow_query_is_live(GstPad *sink, gboolean *is_live) {
+  g_autoptr(GstQuery) query = gst_query_new_latency();
+  if (!gst_pad_peer_query(sink, query)) return FALSE;
+  gst_query_parse_latency(query, is_live, NULL, NULL);
+  return TRUE;
+}
+
 void gst_gpuflow_init_debug(void) {
   GST_DEBUG_CATEGORY_INIT(gst_gpuflow_debug, "gpuflow", 0, "gpuflow's elements");
 }

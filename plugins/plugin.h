@@ -15,5 +15,9 @@ GType gst_gpuflow_events_get_type(void);
 
 void gst_gpuflow_init_debug(void);
 
+/* Asks upstream of `sink` whether its source is live. Fails, and leaves `is_live` alone, if nobody answers.
+ */
+gboolean gst_gpuflow_query_is_live(GstPad *sink, gboolean *is_live);
+
 /* Posts one of libgpuflow's errors on the bus, under the nearest GStreamer code. */
 void gst_gpuflow_post_error(GstElement *element, const GError *error);

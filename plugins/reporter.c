@@ -12,9 +12,8 @@ typedef struct {
 
 typedef struct {
   gatomicrefcount references;
-  GstGpuflowReporter *reporter;
-  GstElement *element;   /* a reference, which keeps the reporter */
-  GpuflowReport *report; /* under the reporter's lock; NULL once it has been read or forgotten */
+  GstGpuflowReporter *reporter; /* kept by a reference to its element */
+  GpuflowReport *report;        /* under the reporter's lock; NULL once it has been read or forgotten */
   Times times;
   double interval;
 } Note;
@@ -40,7 +39,7 @@ struct GstGpuflowReporter {
 
 static void note_unref(Note *note) {
   if (!g_atomic_ref_count_dec(&note->references)) return;
-  gst_object_unref(note->element);
+  gst_object_unref(note->reporter->element);
   g_free(note);
 }
 
@@ -117,7 +116,8 @@ static void read_first(GstGpuflowReporter *reporter, GQueue *events) {
 
 void gst_gpuflow_buffer_read_notes(GstBuffer **buffer, GQueue *events) {
   const GType api = meta_info()->api;
-  if (gst_buffer_get_meta(*buffer, api)) *buffer = gst_buffer_make_writable(*buffer);
+  if (!gst_buffer_get_meta(*buffer, api)) return;
+  *buffer = gst_buffer_make_writable(*buffer);
   for (GstMeta *meta; (meta = gst_buffer_get_meta(*buffer, api)); gst_buffer_remove_meta(*buffer, meta)) {
     const Note *note = ((NoteMeta *)meta)->note;
     g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&note->reporter->lock);
@@ -163,7 +163,8 @@ void gst_gpuflow_reporter_add(GstGpuflowReporter *reporter, GpuflowReport *repor
     return;
   }
   Note *note = g_new(Note, 1);
-  *note = (Note){.reporter = reporter, gst_object_ref(reporter->element), report, times, reporter->interval};
+  gst_object_ref(reporter->element);
+  *note = (Note){.reporter = reporter, report, times, reporter->interval};
   g_atomic_ref_count_init(&note->references);
   attach(buffer, note);
   g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&reporter->lock);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "support/gpu.h"
+#include "support/process.h"
 
 static gpointer driver_function(const char *name) {
   gpointer function;
@@ -15,11 +16,7 @@ static gpointer driver_function(const char *name) {
   g_assert_cmpint(((__typeof__(name) *)driver_function(G_STRINGIFY(name)))(__VA_ARGS__), ==, CUDA_SUCCESS)
 
 static void test_without_gpu(void) {
-  if (!g_test_subprocess()) {
-    g_test_trap_subprocess(NULL, 0, 0);
-    g_test_trap_assert_passed();
-    return;
-  }
+  if (passed_in_own_process()) return;
   g_setenv("CUDA_VISIBLE_DEVICES", "", TRUE);
   GpuflowVersions versions;
   ASSERT_REFUSED(gpuflow_device_count(&error), on_gpu() ? "*cuInit*CUDA_ERROR_NO_DEVICE: no CUDA*" : "?*");

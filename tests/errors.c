@@ -89,11 +89,7 @@ static void test_devices(void) {
 }
 
 static void test_falling_back(void) {
-  if (!g_test_subprocess()) {
-    g_test_trap_subprocess(NULL, 0, 0);
-    g_test_trap_assert_passed();
-    return;
-  }
+  if (passed_in_own_process()) return;
   g_setenv("CUDA_VISIBLE_DEVICES", "", TRUE);
   g_autoptr(Clip) clip = clip_new(&(Format){VIDEO, "RGB"}, 4, 4, 2, STATEFUL_STEPS);
   g_autoptr(Rig) rig =
@@ -113,11 +109,7 @@ static void test_out_of_host_memory(void) {
     g_test_skip("a memory checker needs all the address space");
     return;
   }
-  if (!g_test_subprocess()) {
-    g_test_trap_subprocess(NULL, 0, 0);
-    g_test_trap_assert_passed();
-    return;
-  }
+  if (passed_in_own_process()) return;
   const char *line = "gpuupload device=cpu ! " STATEFUL_STEPS " ! gpudownload ! SINK name=sink";
   g_autoptr(Rig) rig = rig_new("%s", line);
   rlim_t room = (process_status("VmSize") << 10) + (2UL << 30);

@@ -110,11 +110,7 @@ static void test_files(void) {
 /* That ends the process's use of the GPU, so it has one of its own. Every stream hears of it. */
 static void test_fault(void) {
   if (skip_without_gpu()) return;
-  if (!g_test_subprocess()) {
-    g_test_trap_subprocess(NULL, 0, 0);
-    g_test_trap_assert_passed();
-    return;
-  }
+  if (passed_in_own_process()) return;
   g_autoptr(Frame) frame = frame_new(&gray, 8, 8);
   g_autoptr(Rig) bystander = rig_new_steps("gpuadd value=1"),
                  rig = new_rig("gpuabs", "source", KERNEL("b.out<int>(y)[1LL << 40] = 1;"), "");

@@ -5,12 +5,15 @@ void gpuflow_schedule_init(GpuflowSchedule *schedule, const GpuflowPass *pass) {
   g_autofree guint *registers = g_new(guint, instructions->len);
   GpuflowScheduled *scheduled = g_new0(GpuflowScheduled, instructions->len);
   *schedule = (GpuflowSchedule){pass, scheduled, gpuflow_instructions_allocate(instructions, registers) + 1};
-  for (guint i = 0; i < instructions->len; i++) {
+  for (guint i = instructions->len; i-- > 0;) {
     const GpuflowInstruction *instruction = gpuflow_instruction_at(instructions, i);
     scheduled[i].reg = registers[i];
+    scheduled[i].runs |= instruction->opcode == GPUFLOW_STORE || instruction->opcode == GPUFLOW_TALLY ||
+                         instruction->remembers;
     for (guint j = 0; j < instruction->n_inputs; j++) {
       gboolean takes_number = instruction->opcode == GPUFLOW_APPLY && j > 0 && j + 1 == instruction->n_inputs;
       scheduled[instruction->inputs[j]].needs_strip |= !takes_number;
+      scheduled[instruction->inputs[j]].runs |= scheduled[i].runs && instruction->opcode != GPUFLOW_WINDOW;
     }
     if (gpuflow_instruction_gathers(instruction))
       scheduled[i].slice = gpuflow_instructions_slice(instructions, instruction->inputs[0]);

@@ -9,6 +9,7 @@ enum { GPUFLOW_STRIP_LANES = 1024 };
 typedef struct {
   guint reg;            /* the strip that holds its value */
   gboolean needs_strip; /* for a constant: some use can't take it as one number */
+  gboolean runs;        /* FALSE if only windows read it: they compute it for themselves */
   GArray *slice;        /* for a gather: what its input is computed from */
 } GpuflowScheduled;
 

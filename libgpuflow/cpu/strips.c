@@ -358,7 +358,8 @@ gboolean gpuflow_schedule_run(const GpuflowSchedule *schedule, gconstpointer tas
     for (guint64 strip = first_strip; strip < end_strip; strip++) {
       Span span = {.column = (gint64)(strip % in_row) * GPUFLOW_STRIP_LANES, .row = strip / in_row};
       span.count = (int)MIN(task->columns - span.column, GPUFLOW_STRIP_LANES);
-      for (GpuflowValue i = 0; i < count; i++) run_instruction(&machine, i, span);
+      for (GpuflowValue i = 0; i < count; i++)
+        if (schedule->instructions[i].runs) run_instruction(&machine, i, span);
     }
     if (!machine.task->next) return TRUE;
   }

@@ -77,8 +77,7 @@ GpuflowJob *gpuflow_array_get_job(GpuflowArray *array) { return array->job; }
 
 GpuflowView gpuflow_array_view(const GpuflowArray *array) {
   if (!array->job) return array->view;
-  GpuflowBlock *block = array->job->nodes[array->node].block;
-  return gpuflow_view_packed(&array->layout, gpuflow_block_get_place(block), gpuflow_block_get_data(block));
+  return gpuflow_view_of_block(&array->layout, array->job->nodes[array->node].block);
 }
 
 gboolean gpuflow_array_wait(GpuflowArray *array, GpuflowView *view, GError **error) {

@@ -64,7 +64,7 @@ GpuflowBlock *gpuflow_copy_planes(GpuflowChain *chain, const GpuflowLayout *layo
   const GpuflowPlane *last = &copy.geometry.planes[MIN(copy.geometry.n_planes, g_bit_storage(planes)) - 1];
   GpuflowBlock *block = gpuflow_block_new(chain, last->offset + last->size, error);
   if (!block) return NULL;
-  *view = gpuflow_view_packed(layout, gpuflow_block_get_place(block), gpuflow_block_get_data(block));
+  *view = gpuflow_view_of_block(layout, block);
   run(&copy, planes);
   return block;
 }

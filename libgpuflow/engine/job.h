@@ -107,8 +107,3 @@ GpuflowArray *gpuflow_array_new(GpuflowChain *chain, const GpuflowLayout *layout
 
 /* The planes of an array whose job, if it has one, has succeeded. */
 GpuflowView gpuflow_array_view(const GpuflowArray *array);
-
-/* The bytes from a plane's first sample to its last. */
-static inline gsize gpuflow_plane_span(const GpuflowPlane *plane, gsize pitch) {
-  return (plane->rows - 1) * pitch + plane->row_bytes;
-}

@@ -20,3 +20,10 @@ void remove_scratch_folder(const char *folder) {
   char *command[] = {"rm", "-r", (char *)folder, NULL};
   g_assert_true(g_spawn_sync(NULL, command, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, NULL, NULL, NULL, NULL));
 }
+
+gboolean passed_in_own_process(void) {
+  if (g_test_subprocess()) return FALSE;
+  g_test_trap_subprocess(NULL, 0, 0);
+  g_test_trap_assert_passed();
+  return TRUE;
+}

@@ -9,3 +9,7 @@ gint64 process_status(const char *field);
 /* A new, empty folder. The caller owns the string. */
 char *make_scratch_folder(void);
 void remove_scratch_folder(const char *folder);
+
+/* Runs the current test in a new process, asserts that it passed there, and returns TRUE. In that process it
+ * returns FALSE. */
+gboolean passed_in_own_process(void);

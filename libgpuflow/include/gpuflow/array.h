@@ -22,6 +22,11 @@ typedef struct {
 GPUFLOW_API GpuflowView gpuflow_view_packed(const GpuflowLayout *layout, GpuflowPlace place,
                                             gconstpointer data);
 
+/* The same for one that fills `block`. */
+static inline GpuflowView gpuflow_view_of_block(const GpuflowLayout *layout, GpuflowBlock *block) {
+  return gpuflow_view_packed(layout, gpuflow_block_get_place(block), gpuflow_block_get_data(block));
+}
+
 /* Memory that an array borrows. It must not change until `release` is called, on any thread. */
 typedef struct {
   GDestroyNotify release; /* may be NULL */

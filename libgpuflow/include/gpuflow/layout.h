@@ -66,6 +66,11 @@ typedef struct {
   gsize row_bytes, rows; /* the part that holds samples */
 } GpuflowPlane;
 
+/* The bytes from a plane's first sample to its last. */
+static inline gsize gpuflow_plane_span(const GpuflowPlane *plane, gsize pitch) {
+  return (plane->rows - 1) * pitch + plane->row_bytes;
+}
+
 /* Where the samples lie when an array is packed: in one piece, as GStreamer lays it out by default. */
 typedef struct {
   guint64 columns; /* the grid of samples in a full-size component */
