@@ -8,6 +8,8 @@ gstreamer = [
 plugin_folder = get_option('libdir') / 'gstreamer-1.0'
 plugin_headers = include_directories('include')
 
+subdir('recording')
+
 # It is a library too, which the plugins of other people's operations link to.
 plugin = shared_library('gstgpuflow',
   files(
@@ -28,10 +30,10 @@ plugin = shared_library('gstgpuflow',
     'segment.c',
     'summary.c',
     'upload.c',
-  ),
+  ) + recording_sources,
   include_directories: plugin_headers,
   gnu_symbol_visibility: 'hidden',
-  dependencies: [gpuflow, gstreamer, dependency('json-glib-1.0')],
+  dependencies: [gpuflow, gstreamer, dependency('json-glib-1.0'), recording_dependencies],
   install: true,
   install_dir: plugin_folder,
 )

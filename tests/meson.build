@@ -32,5 +32,8 @@ endforeach
 test('scripts', find_program('scripts'), args: meson.project_build_root(), depends: [needed, reference, info],
      protocol: 'tap', timeout: 900)
 
+subdir('recording')
+subdir('watch')
+
 executable('fuzz-expression', 'fuzz-expression.c', link_args: '-fsanitize=fuzzer', build_by_default: false,
            kwargs: test_options)

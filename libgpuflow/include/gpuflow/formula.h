@@ -3,7 +3,7 @@
 
 #include <gpuflow/error.h>
 
-#include "kernels/table.h"
+#include "kernels/routine.h"
 
 G_BEGIN_DECLS
 
@@ -30,5 +30,12 @@ typedef struct {
   gboolean has_state;
   void (*loops[2])(const GpuflowStrip *strip); /* in float, in double */
 } GpuflowFormula;
+
+/* A part of a routine. See gpuflow/define-phase.h to make one. */
+typedef struct {
+  const char *name;
+  const char *source; /* as a formula's */
+  void (*row)(const GpuflowWork *work, int y, int columns);
+} GpuflowPhase;
 
 G_END_DECLS

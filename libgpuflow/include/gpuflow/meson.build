@@ -10,6 +10,7 @@ install_headers(
   'chain.h',
   'command.h',
   'define-formula.h',
+  'define-phase.h',
   'device.h',
   'error.h',
   'formula.h',

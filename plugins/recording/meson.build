@@ -1,0 +1,2 @@
+recording_sources = files()
+recording_dependencies = []
