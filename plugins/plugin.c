@@ -31,7 +31,9 @@ static gboolean plugin_init(GstPlugin *plugin) {
   gst_gpuflow_init_debug();
   gboolean ok = gst_element_register(plugin, "gpuupload", GST_RANK_NONE, gst_gpuflow_upload_get_type()) &&
                 gst_element_register(plugin, "gpudownload", GST_RANK_NONE, gst_gpuflow_download_get_type()) &&
-                gst_element_register(plugin, "gpuevents", GST_RANK_NONE, gst_gpuflow_events_get_type());
+                gst_element_register(plugin, "gpuevents", GST_RANK_NONE, gst_gpuflow_events_get_type()) &&
+                gst_element_register(plugin, "gpugate", GST_RANK_NONE, gst_gpuflow_gate_get_type()) &&
+                gst_element_register(plugin, "gpuclipsink", GST_RANK_NONE, gst_gpuflow_clip_sink_get_type());
   for (const GpuflowOperation *const *operation = gpuflow_operations(); ok && *operation; operation++)
     ok = gst_gpuflow_operation_register(plugin, *operation);
   return ok;

@@ -12,6 +12,8 @@ GST_DEBUG_CATEGORY_EXTERN(gst_gpuflow_debug);
 GType gst_gpuflow_upload_get_type(void);
 GType gst_gpuflow_download_get_type(void);
 GType gst_gpuflow_events_get_type(void);
+GType gst_gpuflow_gate_get_type(void);
+GType gst_gpuflow_clip_sink_get_type(void);
 
 void gst_gpuflow_init_debug(void);
 
