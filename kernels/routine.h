@@ -15,6 +15,31 @@ typedef struct {
   int age;         /* the buffers that `memory` has seen. It stops at 2^24 */
 } GpuflowWork;
 
+/* A routine's constants: two links, then the columns and the rows of each phase. */
+enum { GPUFLOW_ROUTINE_SETTINGS, GPUFLOW_ROUTINE_REPORT, GPUFLOW_ROUTINE_GRIDS };
+
+typedef struct {
+  GpuflowTask task;
+  GpuflowPort inputs[4], outputs[4];
+  GpuflowMemo memo;
+} GpuflowRoutineTask;
+
+GPUFLOW_INLINE const GpuflowConstant *gpuflow_routine_grid(const GpuflowRoutineTask *task, uint32_t phase) {
+  return (const GpuflowConstant *)(task + 1) + GPUFLOW_ROUTINE_GRIDS + 2 * phase;
+}
+
+GPUFLOW_INLINE GpuflowWork gpuflow_routine_work(const GpuflowRoutineTask *task, const void *tasks) {
+  const GpuflowConstant *links = (const GpuflowConstant *)(task + 1);
+  uint8_t *table = (uint8_t *)tasks;
+  const GpuflowWork work = {task->inputs,
+                            task->outputs,
+                            table + links[GPUFLOW_ROUTINE_SETTINGS].integer,
+                            task->memo.data,
+                            table + links[GPUFLOW_ROUTINE_REPORT].integer,
+                            (int)task->memo.age};
+  return work;
+}
+
 /* Starts a phase: a function that does the columns from `first` to before `end` of row `y`. A GPU's thread
  * gets one column, and a CPU's the whole row. Places run in any order or at once, so none may read what
  * another writes in the same phase, atomics aside. */

@@ -6,16 +6,17 @@
 G_DEFINE_ABSTRACT_TYPE(GstGpuflowElement, gst_gpuflow_element, GST_TYPE_ELEMENT)
 
 /* What `caps` on `pad` allow on the other one. */
-static GstCaps *opposite_caps(GstGpuflowElement *self, GstPad *pad, GstCaps *caps) {
+static GstCaps *opposite_caps(GstGpuflowElement *self, GstPad *pad, GstCaps *caps, gboolean is_prepared) {
+  const GstGpuflowElementClass *klass = gst_gpuflow_element_class(self);
   g_autoptr(GstCaps) ours = gst_pad_get_pad_template_caps(pad);
   g_autoptr(GstCaps) theirs = gst_pad_get_pad_template_caps(pad == self->sink ? self->src : self->sink);
   g_autoptr(GstCaps) possible = gst_caps_intersect_full(caps, ours, GST_CAPS_INTERSECT_FIRST);
-  if (gst_gpuflow_element_class(self)->gives_reports && !gst_caps_is_empty(possible))
-    return g_steal_pointer(&theirs);
+  if (klass->gives_reports && !gst_caps_is_empty(possible)) return g_steal_pointer(&theirs);
   g_autoptr(GstCaps) opposite = gst_caps_new_empty();
   for (guint i = 0; i < gst_caps_get_size(possible); i++)
-    gst_gpuflow_caps_append_opposite(opposite, gst_caps_get_structure(possible, i), GST_PAD_DIRECTION(pad),
-                                     gst_gpuflow_element_class(self)->result);
+    gst_gpuflow_caps_append_opposite(
+        opposite, gst_caps_get_structure(possible, i), GST_PAD_DIRECTION(pad),
+        klass->get_result ? klass->get_result(self, is_prepared) : GPUFLOW_RESULT_SAME);
   return gst_caps_intersect_full(opposite, theirs, GST_CAPS_INTERSECT_FIRST);
 }
 
@@ -23,19 +24,18 @@ static gboolean query_caps(GstGpuflowElement *self, GstPad *pad, GstQuery *query
   GstPad *other = pad == self->sink ? self->src : self->sink;
   GstCaps *filter;
   gst_query_parse_caps(query, &filter);
-  g_autoptr(GstCaps) peer_filter = filter ? opposite_caps(self, pad, filter) : NULL;
+  g_autoptr(GstCaps) peer_filter = filter ? opposite_caps(self, pad, filter, FALSE) : NULL;
   g_autoptr(GstCaps) peer = gst_pad_peer_query_caps(other, peer_filter);
-  g_autoptr(GstCaps) caps = opposite_caps(self, other, peer);
+  g_autoptr(GstCaps) caps = opposite_caps(self, other, peer, FALSE);
   g_autoptr(GstCaps) result =
       filter ? gst_caps_intersect_full(filter, caps, GST_CAPS_INTERSECT_FIRST) : gst_caps_ref(caps);
   gst_query_set_caps_result(query, result);
   return TRUE;
 }
 
-static gboolean set_caps(GstGpuflowElement *self, GstEvent *event) {
+static gboolean set_caps(GstGpuflowElement *self, GstCaps *caps) {
   const GstGpuflowElementClass *klass = gst_gpuflow_element_class(self);
-  GstCaps *caps;
-  gst_event_parse_caps(event, &caps);
+  self->needs_caps = FALSE;
   g_autoptr(GError) error = NULL;
   if (!gst_gpuflow_inlet_set_caps(&self->inlet, caps, &error) ||
       (klass->prepare && !klass->prepare(self, &self->inlet.info.layout, &error))) {
@@ -44,8 +44,19 @@ static gboolean set_caps(GstGpuflowElement *self, GstEvent *event) {
     return FALSE;
   }
   self->duration = self->inlet.info.duration;
-  g_autoptr(GstCaps) result = gst_caps_fixate(opposite_caps(self, self->sink, caps));
+  g_autoptr(GstCaps) result = gst_caps_fixate(opposite_caps(self, self->sink, caps, TRUE));
   return gst_gpuflow_delivery_push_event(self->delivery, gst_event_new_caps(result));
+}
+
+void gst_gpuflow_element_renew_caps(GstGpuflowElement *self) {
+  self->needs_caps = TRUE;
+  gst_pad_mark_reconfigure(self->src); /* so that no element upstream records for this one */
+}
+
+gboolean gst_gpuflow_element_update_caps(GstGpuflowElement *self) {
+  g_autoptr(GstCaps) caps =
+      self->needs_caps && self->inlet.is_negotiated ? gst_pad_get_current_caps(self->sink) : NULL;
+  return !caps || set_caps(self, caps) || self->inlet.is_negotiated;
 }
 
 static GstFlowReturn chain(GstPad *pad, GstObject *parent, GstBuffer *buffer) {
@@ -55,35 +66,33 @@ static GstFlowReturn chain(GstPad *pad, GstObject *parent, GstBuffer *buffer) {
              : gst_gpuflow_element_process(self, buffer);
 }
 
-static void restart(GstGpuflowElement *self) {
-  if (self->reporter) gst_gpuflow_reporter_restart(self->reporter);
+static void restart(GstGpuflowElement *self, gboolean is_flush) {
+  if (self->reporter) gst_gpuflow_reporter_restart(self->reporter, is_flush);
   if (gst_gpuflow_element_class(self)->restart) gst_gpuflow_element_class(self)->restart(self);
 }
 
-static void finish_reports(GstGpuflowElement *self) {
+static void send_reports(GstGpuflowElement *self, void (*give)(GstGpuflowReporter *, GQueue *)) {
   GQueue reports = G_QUEUE_INIT;
-  if (self->reporter && gst_gpuflow_segment_drain(self))
-    gst_gpuflow_reporter_finish(self->reporter, &reports);
+  if (self->reporter && gst_gpuflow_segment_drain(self)) give(self->reporter, &reports);
   while (reports.length) gst_gpuflow_delivery_push_event(self->delivery, g_queue_pop_head(&reports));
 }
 
 gboolean gst_gpuflow_element_handle_event(GstGpuflowElement *self, GstEvent *event) {
-  switch (GST_EVENT_TYPE(event)) {
-  case GST_EVENT_CAPS: {
+  const GstEventType type = GST_EVENT_TYPE(event);
+  if (type == GST_EVENT_CAPS || type == GST_EVENT_SEGMENT || type == GST_EVENT_SEGMENT_DONE ||
+      type == GST_EVENT_EOS)
+    send_reports(self, gst_gpuflow_reporter_finish);
+  if (type == GST_EVENT_CAPS) {
     g_autoptr(GstEvent) taken = event;
-    finish_reports(self);
-    return set_caps(self, taken);
+    GstCaps *caps;
+    gst_event_parse_caps(taken, &caps);
+    return set_caps(self, caps);
   }
-  case GST_EVENT_SEGMENT:
-    finish_reports(self);
-    gst_event_copy_segment(event, &self->inlet.segment);
-    break;
-  case GST_EVENT_SEGMENT_DONE:
-  case GST_EVENT_EOS: finish_reports(self); break;
-  case GST_EVENT_FLUSH_STOP: restart(self); break;
-  default: break;
-  }
-  return gst_gpuflow_delivery_push_event(self->delivery, event);
+  if (type == GST_EVENT_FLUSH_STOP) restart(self, TRUE);
+  if (type == GST_EVENT_SEGMENT) gst_event_copy_segment(event, &self->inlet.segment);
+  gboolean result = gst_gpuflow_delivery_push_event(self->delivery, event);
+  if (type == GST_EVENT_SEGMENT) send_reports(self, gst_gpuflow_reporter_take_flushed);
+  return result;
 }
 
 static gboolean sink_event(GstPad *pad, GstObject *parent, GstEvent *event) {
@@ -161,7 +170,7 @@ static GstStateChangeReturn change_state(GstElement *element, GstStateChange cha
     gst_gpuflow_inlet_reset(&self->inlet);
     g_autoptr(GstEvent) unused = self->operand ? gst_gpuflow_operand_reset(self->operand) : NULL;
     gst_clear_object(&self->next);
-    restart(self);
+    restart(self, FALSE);
     if (!gst_gpuflow_element_class(self)->starts_chain) gst_gpuflow_element_set_chain(self, NULL);
   }
   return result;
@@ -229,7 +238,7 @@ void gst_gpuflow_element_class_describe(GstGpuflowElementClass *klass, const cha
   add_template(klass, "sink", GST_PAD_SINK, GST_PAD_ALWAYS, gst_gpuflow_caps_new(klass->starts_chain, TRUE));
   add_template(klass, "src", GST_PAD_SRC, GST_PAD_ALWAYS,
                klass->gives_reports ? gst_caps_new_empty_simple("application/x-ndjson")
-               : klass->result == GPUFLOW_RESULT_MASK
+               : klass->gives_masks
                    ? gst_gpuflow_caps_new_masks()
                    : gst_gpuflow_caps_new(klass->gives_host_memory, !klass->gives_host_memory));
   if (klass->takes_operand)

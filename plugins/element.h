@@ -2,6 +2,8 @@
  * segments. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "delivery.h"
 #include "inlet.h"
 #include "reporter.h"
@@ -21,18 +23,21 @@ typedef struct GstGpuflowElement {
   gboolean ends_segment;
   struct GstGpuflowElement *next; /* a reference, or NULL: see segment.h */
 
+  atomic_bool needs_caps;        /* a property has changed what the result is */
   _Atomic GstClockTime duration; /* of the last buffer */
 } GstGpuflowElement;
 
 typedef struct {
   GstElementClass parent;
-  GpuflowResult result;
+  gboolean gives_masks;  /* and nothing else */
   gboolean starts_chain; /* arrays move to `chain`, which the subclass sets */
   gboolean gives_host_memory, takes_operand;
   gboolean gives_reports; /* and no samples: its outlet gets buffers with none */
   GstGpuflowOutlet outlet;
 
   /* Each may be NULL. */
+  GpuflowResult (*get_result)(GstGpuflowElement *self,
+                              gboolean is_prepared); /* or what the next `prepare` would make it */
   gboolean (*prepare)(GstGpuflowElement *self, const GpuflowLayout *layout,
                       GError **error);                          /* for new caps */
   gboolean (*receive)(GstGpuflowElement *self, GError **error); /* at the start of a chain, for each buffer */
@@ -51,6 +56,12 @@ static inline const GstGpuflowElementClass *gst_gpuflow_element_class(const GstG
 /* Adds the pad templates and the metadata. The fields above must be set. */
 void gst_gpuflow_element_class_describe(GstGpuflowElementClass *klass, const char *name,
                                         const char *description);
+
+/* Has the element prepare anew, and send new caps, before its next buffer. Any thread may call it. */
+void gst_gpuflow_element_renew_caps(GstGpuflowElement *self);
+
+/* Does that, if it is due. */
+gboolean gst_gpuflow_element_update_caps(GstGpuflowElement *self);
 
 /* Takes the reference to `chain`. */
 void gst_gpuflow_element_set_chain(GstGpuflowElement *self, GpuflowChain *chain);

@@ -25,17 +25,38 @@ static void add_number(JsonBuilder *json, double number) {
     json_builder_add_null_value(json);
 }
 
+static void add_value(JsonBuilder *json, const GValue *value);
+
+static void add_fields(JsonBuilder *json, const GstStructure *structure) {
+  static const char *const written_first[] = {"timestamp", "stream-time", "running-time", "duration", "event",
+                                              "zone",      NULL};
+  for (gint i = 0; i < gst_structure_n_fields(structure); i++) {
+    const char *field = gst_structure_nth_field_name(structure, i);
+    if (!g_strv_contains(written_first, field))
+      add_value(json_builder_set_member_name(json, field), gst_structure_get_value(structure, field));
+  }
+}
+
 static void add_value(JsonBuilder *json, const GValue *value) {
   if (GST_VALUE_HOLDS_ARRAY(value)) {
     json_builder_begin_array(json);
     for (guint i = 0; i < gst_value_array_get_size(value); i++)
       add_value(json, gst_value_array_get_value(value, i));
     json_builder_end_array(json);
-  } else if (G_VALUE_HOLDS_UINT64(value)) {
-    json_builder_add_int_value(json, (gint64)g_value_get_uint64(value));
-  } else {
+  } else if (GST_VALUE_HOLDS_STRUCTURE(value)) {
+    add_fields(json_builder_begin_object(json), gst_value_get_structure(value));
+    json_builder_end_object(json);
+  } else if (G_VALUE_HOLDS_DOUBLE(value)) {
     add_number(json, g_value_get_double(value));
+  } else {
+    json_builder_add_int_value(
+        json, G_VALUE_HOLDS_INT(value) ? g_value_get_int(value) : (gint64)g_value_get_uint64(value));
   }
+}
+
+static void add_text(JsonBuilder *json, const char *name, const char *text) {
+  g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;
+  if (valid) json_builder_add_string_value(json_builder_set_member_name(json, name), valid);
 }
 
 static GstClockTime get_time(const GstStructure *report, const char *field) {
@@ -63,18 +84,15 @@ static void add_utc(GstGpuEvents *self, JsonBuilder *json, GstClockTime running_
 }
 
 static GstBuffer *new_line(GstGpuEvents *self, const GstStructure *report, const char *element) {
-  static const char *const times[] = {"timestamp", "stream-time", "running-time", "duration", NULL};
   g_autoptr(JsonBuilder) json = json_builder_begin_object(json_builder_new());
-  g_autofree char *name = g_utf8_make_valid(element, -1);
-  json_builder_add_string_value(json_builder_set_member_name(json, "element"), name);
+  add_text(json, "element", element);
+  add_text(json, "event", gst_structure_get_string(report, "event"));
+  add_text(json, "zone", gst_structure_get_string(report, "zone"));
   add_seconds(json, "time", get_time(report, "stream-time"));
   if (source_is_live(self)) add_utc(self, json, get_time(report, "running-time"));
-  add_seconds(json, "duration", get_time(report, "duration"));
-  for (gint i = 0; i < gst_structure_n_fields(report); i++) {
-    const char *field = gst_structure_nth_field_name(report, i);
-    if (!g_strv_contains(times, field))
-      add_value(json_builder_set_member_name(json, field), gst_structure_get_value(report, field));
-  }
+  if (gst_structure_has_field(report, "duration"))
+    add_seconds(json, "duration", get_time(report, "duration"));
+  add_fields(json, report);
   g_autoptr(JsonNode) root = json_builder_get_root(json_builder_end_object(json));
   g_autofree char *text = json_to_string(root, FALSE);
   char *line = g_strconcat(text, "\n", NULL);
@@ -104,9 +122,10 @@ static gboolean push_event(GstPad *pad, GstEvent *event) {
   if (!report) return gst_pad_push_event(pad, event);
   GstBuffer *line = new_line(self, report, element);
   gst_event_unref(event);
-  GST_BUFFER_PTS(line) = self->position = at;
+  if (GST_CLOCK_TIME_IS_VALID(at)) self->position = at;
+  GST_BUFFER_PTS(line) = self->position;
   self->flow = gst_pad_push(pad, line);
-  self->has_written = TRUE;
+  self->has_written = GST_CLOCK_TIME_IS_VALID(at);
   return self->flow == GST_FLOW_OK;
 }
 

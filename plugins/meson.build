@@ -5,6 +5,9 @@ gstreamer = [
   dependency('gstreamer-audio-1.0'),
 ]
 
+analytics = dependency('gstreamer-analytics-1.0', required: false)
+plugin_args = analytics.found() ? ['-DGST_GPUFLOW_HAS_ANALYTICS'] : []
+
 plugin_folder = get_option('libdir') / 'gstreamer-1.0'
 plugin_headers = include_directories('include')
 
@@ -29,11 +32,13 @@ plugin = shared_library('gstgpuflow',
     'reporter.c',
     'segment.c',
     'summary.c',
+    'tracker.c',
     'upload.c',
   ) + recording_sources,
   include_directories: plugin_headers,
+  c_args: plugin_args,
   gnu_symbol_visibility: 'hidden',
-  dependencies: [gpuflow, gstreamer, dependency('json-glib-1.0'), recording_dependencies],
+  dependencies: [gpuflow, gstreamer, analytics, dependency('json-glib-1.0'), recording_dependencies],
   install: true,
   install_dir: plugin_folder,
 )

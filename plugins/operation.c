@@ -4,6 +4,8 @@
 typedef struct {
   GstGpuflowElement parent;
   GpuflowStep *step;
+  GpuflowStep
+      *wanted; /* holds the parameters that shape the result, which `step` gets together with new caps */
 } Element;
 
 typedef struct {
@@ -13,7 +15,27 @@ typedef struct {
 
 static GObjectClass *parent_class;
 
+static const GpuflowOperation *operation_of(gconstpointer element) {
+  return ((ElementClass *)G_OBJECT_GET_CLASS(element))->operation;
+}
+
+static GpuflowStep *holder_of(GObject *object, guint id) {
+  return operation_of(object)->parameters[id - 1].shapes_result ? ((Element *)object)->wanted
+                                                                : ((Element *)object)->step;
+}
+
+static GpuflowResult get_result(GstGpuflowElement *self, gboolean is_prepared) {
+  return gpuflow_step_get_result(is_prepared ? ((Element *)self)->step : ((Element *)self)->wanted);
+}
+
 static gboolean prepare(GstGpuflowElement *self, const GpuflowLayout *layout, GError **error) {
+  for (guint i = 0; i < operation_of(self)->n_parameters; i++) {
+    const GpuflowParameter *parameter = &operation_of(self)->parameters[i];
+    g_autoptr(GArray) numbers =
+        parameter->shapes_result ? gpuflow_step_get(((Element *)self)->wanted, parameter->name) : NULL;
+    if (numbers)
+      gpuflow_step_set(((Element *)self)->step, parameter->name, (gpointer)numbers->data, numbers->len, NULL);
+  }
   GpuflowLayout output;
   return gst_gpuflow_operand_has_pad(self->operand) ||
          gpuflow_step_prepare(((Element *)self)->step, layout, &output, error);
@@ -54,9 +76,7 @@ static GstStateChangeReturn change_state(GstElement *element, GstStateChange cha
 }
 
 /* It comes after the operation's parameters. */
-static gboolean is_interval(GObject *object, guint id) {
-  return id > ((ElementClass *)G_OBJECT_GET_CLASS(object))->operation->n_parameters;
-}
+static gboolean is_interval(GObject *object, guint id) { return id > operation_of(object)->n_parameters; }
 
 static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
   if (is_interval(object, id)) {
@@ -76,8 +96,10 @@ static void set_property(GObject *object, guint id, const GValue *value, GParamS
                                             : g_value_get_double(entry);
   }
   g_autoptr(GError) error = NULL;
-  if (!gpuflow_step_set(((Element *)object)->step, spec->name, numbers, count, &error))
+  if (!gpuflow_step_set(holder_of(object, id), spec->name, numbers, count, &error))
     gst_gpuflow_post_error(GST_ELEMENT(object), error);
+  else if (holder_of(object, id) == ((Element *)object)->wanted)
+    gst_gpuflow_element_renew_caps((GstGpuflowElement *)object);
 }
 
 static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec) {
@@ -85,7 +107,7 @@ static void get_property(GObject *object, guint id, GValue *value, GParamSpec *s
     g_value_set_double(value, gst_gpuflow_reporter_get_interval(((GstGpuflowElement *)object)->reporter));
     return;
   }
-  g_autoptr(GArray) numbers = gpuflow_step_get(((Element *)object)->step, spec->name);
+  g_autoptr(GArray) numbers = gpuflow_step_get(holder_of(object, id), spec->name);
   if (G_VALUE_HOLDS_STRING(value))
     g_value_take_string(value, gpuflow_step_get_text(((Element *)object)->step, spec->name));
   if (G_VALUE_HOLDS_ENUM(value)) g_value_set_enum(value, (gint)g_array_index(numbers, double, 0));
@@ -113,7 +135,8 @@ static GParamSpec *new_spec(const GpuflowOperation *operation, const GpuflowPara
     return g_param_spec_string(name, name, text, parameter->initial_text, flags);
   if (parameter->kind == GPUFLOW_PARAMETER_CHOICE)
     return g_param_spec_enum(name, name, text, register_choices(operation, parameter),
-                             (gint)parameter->initial, flags | GST_PARAM_CONTROLLABLE);
+                             (gint)parameter->initial,
+                             flags | (parameter->shapes_result ? 0 : GST_PARAM_CONTROLLABLE));
   if (parameter->kind == GPUFLOW_PARAMETER_INTEGER)
     return g_param_spec_int(name, name, text, (gint)parameter->minimum, (gint)parameter->maximum,
                             (gint)parameter->initial, flags);
@@ -125,6 +148,7 @@ static GParamSpec *new_spec(const GpuflowOperation *operation, const GpuflowPara
 
 static void finalize(GObject *object) {
   gpuflow_step_free(((Element *)object)->step);
+  gpuflow_step_free(((Element *)object)->wanted);
   parent_class->finalize(object);
 }
 
@@ -137,7 +161,8 @@ static void init_class(gpointer g_class, gpointer data) {
   object->get_property = get_property;
   object->finalize = finalize;
   klass->parent.change_state = change_state;
-  klass->result = operation->result;
+  klass->gives_masks = operation->result == GPUFLOW_RESULT_MASK;
+  klass->get_result = get_result;
   klass->takes_operand = operation->takes_operand;
   klass->prepare = prepare;
   klass->process = process;
@@ -151,15 +176,17 @@ static void init_class(gpointer g_class, gpointer data) {
   static const GpuflowParameter interval = {
       "interval", "The seconds that a report covers, to the nearest buffer; 0 is every buffer",
       GPUFLOW_PARAMETER_NUMBER, 0, 86400};
-  if (operation->reports)
+  if (operation->reports == GPUFLOW_REPORTS_SUMMARIES)
     g_object_class_install_property(object, operation->n_parameters + 1, new_spec(operation, &interval));
 }
 
 static void init_instance(GTypeInstance *instance, gpointer g_class) {
   const GpuflowOperation *operation = ((ElementClass *)g_class)->operation;
   ((Element *)instance)->step = gpuflow_step_new(operation);
+  ((Element *)instance)->wanted = gpuflow_step_new(operation);
   if (operation->reports)
-    ((GstGpuflowElement *)instance)->reporter = gst_gpuflow_reporter_new((GstElement *)instance);
+    ((GstGpuflowElement *)instance)->reporter =
+        gst_gpuflow_reporter_new((GstElement *)instance, operation->reports);
 }
 
 gboolean gst_gpuflow_operation_register(GstPlugin *plugin, const GpuflowOperation *operation) {

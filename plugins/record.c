@@ -96,6 +96,9 @@ static GstFlowReturn send(GstGpuflowElement *self, GstBuffer *buffer, GpuflowArr
     self->duration = GST_BUFFER_DURATION(buffer);
 
   GpuflowJob *job = gpuflow_array_get_job(array);
+  /* A step that only looked at the samples has left its job with its report. */
+  g_autoptr(GpuflowJob) noted =
+      !job &&self->ends_segment ? job = gst_gpuflow_buffer_get_noted_job(buffer) : NULL;
   if (gst_gpuflow_element_class(self)->gives_reports) {
     /* With nobody holding the samples, they are never written. */
     g_autoptr(GpuflowJob) held = job ? gpuflow_job_ref(job) : NULL;
@@ -117,7 +120,8 @@ GstFlowReturn gst_gpuflow_element_process(GstGpuflowElement *self, GstBuffer *bu
   const GstGpuflowElementClass *klass = gst_gpuflow_element_class(self);
   g_autoptr(GError) error = NULL;
   gst_gpuflow_segment_update(self);
-  if (!gst_gpuflow_inlet_check(&self->inlet, &error) || (klass->receive && !klass->receive(self, &error)))
+  if (!gst_gpuflow_element_update_caps(self) || !gst_gpuflow_inlet_check(&self->inlet, &error) ||
+      (klass->receive && !klass->receive(self, &error)))
     return gst_gpuflow_element_fail(self, buffer, error);
   if (gst_buffer_get_size(buffer) == 0) return push(self, buffer, NULL);
   GpuflowArray *array = take_array(self, &buffer, &error);

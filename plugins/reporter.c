@@ -3,19 +3,18 @@
 #include <stdatomic.h>
 
 #include "summary.h"
+#include "tracker.h"
 
 #define EVENT_NAME "gpuflow-report"
-
-typedef struct {
-  GstClockTime timestamp, stream_time, running_time, duration;
-} Times;
 
 typedef struct {
   gatomicrefcount references;
   GstGpuflowReporter *reporter; /* kept by a reference to its element */
   GpuflowReport *report;        /* under the reporter's lock; NULL once it has been read or forgotten */
-  Times times;
+  GstGpuflowTimes times;
   double interval;
+  GpuflowChangedRegion *regions; /* once it has been read */
+  guint n_regions;
 } Note;
 
 typedef struct {
@@ -25,6 +24,7 @@ typedef struct {
 
 struct GstGpuflowReporter {
   GstElement *element;
+  GpuflowReports kind;
   _Atomic double interval;
 
   /* The stream's thread's own, for buffers with no timestamp. */
@@ -32,14 +32,16 @@ struct GstGpuflowReporter {
 
   GRecMutex lock; /* held while posting, which keeps the order */
   GQueue notes;   /* those not yet read, oldest first */
-  GArray *totals; /* GpuflowSummary, of the open interval; or NULL */
-  Times times;    /* of that */
+  GstGpuflowInterval summaries;
+  GstGpuflowTracker tracker;
   GstClockTime last_timestamp;
+  GQueue flushed; /* the events that a flush has left for downstream */
 };
 
 static void note_unref(Note *note) {
   if (!g_atomic_ref_count_dec(&note->references)) return;
   gst_object_unref(note->reporter->element);
+  g_free(note->regions);
   g_free(note);
 }
 
@@ -70,48 +72,45 @@ static const GstMetaInfo *meta_info(void) {
   return g_once(&once, register_meta, NULL);
 }
 
-/* With the lock held, as are the next two. */
-static void close_interval(GstGpuflowReporter *reporter, GQueue *events) {
-  g_autoptr(GArray) totals = g_steal_pointer(&reporter->totals);
-  if (!totals) return;
-  const Times *times = &reporter->times;
-  // clang-format off
-  GstStructure *report = gst_structure_new(GST_OBJECT_NAME(gst_element_get_factory(reporter->element)),
-      "timestamp", G_TYPE_UINT64, times->timestamp,
-      "stream-time", G_TYPE_UINT64, times->stream_time,
-      "running-time", G_TYPE_UINT64, times->running_time,
-      "duration", G_TYPE_UINT64, times->duration, NULL);
-  // clang-format on
-  gst_gpuflow_structure_add_summaries(report, totals);
-  g_autofree char *name = gst_element_get_name(reporter->element);
-  GstStructure *parcel =
-      gst_structure_new(EVENT_NAME, "element", G_TYPE_STRING, name, "at", G_TYPE_UINT64,
-                        reporter->last_timestamp, "report", GST_TYPE_STRUCTURE, report, NULL);
-  g_queue_push_tail(events, gst_event_new_custom(GST_EVENT_CUSTOM_DOWNSTREAM, parcel));
-  gst_element_post_message(reporter->element, gst_message_new_element(GST_OBJECT(reporter->element), report));
+/* With the lock held, as is the next. Empties `reports`. */
+static void post(GstGpuflowReporter *reporter, GQueue *reports, GQueue *events) {
+  for (GstStructure *report; (report = g_queue_pop_head(reports));) {
+    gst_structure_set_name(report, GST_OBJECT_NAME(gst_element_get_factory(reporter->element)));
+    g_autofree char *name = gst_element_get_name(reporter->element);
+    GstStructure *parcel =
+        gst_structure_new(EVENT_NAME, "element", G_TYPE_STRING, name, "at", G_TYPE_UINT64,
+                          reporter->last_timestamp, "report", GST_TYPE_STRUCTURE, report, NULL);
+    g_queue_push_tail(events, gst_event_new_custom(GST_EVENT_CUSTOM_DOWNSTREAM, parcel));
+    gst_element_post_message(reporter->element,
+                             gst_message_new_element(GST_OBJECT(reporter->element), report));
+  }
 }
 
-static void add_to_interval(GstGpuflowReporter *reporter, const Note *note, GArray *summaries,
-                            GQueue *events) {
-  const Times *times = &note->times;
-  if (reporter->totals && (times->timestamp < reporter->last_timestamp ||
-                           !gst_gpuflow_summaries_add(reporter->totals, summaries)))
-    close_interval(reporter, events);
-  if (!reporter->totals) reporter->totals = g_array_ref(summaries), reporter->times = *times;
-  reporter->last_timestamp = times->timestamp;
-  reporter->times.duration = times->timestamp + times->duration - reporter->times.timestamp;
-  /* It ends at the nearest end of a buffer, since timestamps are rounded. */
-  if ((double)reporter->times.duration + (double)times->duration / 2 >= note->interval * GST_SECOND)
-    close_interval(reporter, events);
-}
-
+/* Whoever waits for the job's buffer posts its error. */
 static void read_first(GstGpuflowReporter *reporter, GQueue *events) {
   Note *note = g_queue_pop_head(&reporter->notes);
   g_autoptr(GpuflowReport) report = g_steal_pointer(&note->report);
-  /* Whoever waits for the job's buffer posts its error. */
-  g_autoptr(GArray) summaries = gpuflow_report_wait(report, NULL);
-  if (summaries) add_to_interval(reporter, note, summaries, events);
+  GQueue reports = G_QUEUE_INIT;
+  GpuflowChanges changes;
+  if (reporter->kind == GPUFLOW_REPORTS_SUMMARIES) {
+    g_autoptr(GArray) summaries = gpuflow_report_wait(report, NULL);
+    if (summaries)
+      gst_gpuflow_interval_add(&reporter->summaries, summaries, &note->times, note->interval, &reports);
+  } else if (gpuflow_report_wait_changes(report, &changes, NULL)) {
+    gst_gpuflow_tracker_add(&reporter->tracker, &changes, &note->times, &reports);
+    note->n_regions = changes.n_regions;
+    note->regions = g_memdup2(changes.regions, changes.n_regions * sizeof *changes.regions);
+  }
+  reporter->last_timestamp = note->times.timestamp;
+  post(reporter, &reports, events);
   note_unref(note);
+}
+
+GpuflowJob *gst_gpuflow_buffer_get_noted_job(GstBuffer *buffer) {
+  const NoteMeta *meta = (NoteMeta *)gst_buffer_get_meta(buffer, meta_info()->api);
+  if (!meta) return NULL;
+  g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&meta->note->reporter->lock);
+  return meta->note->report ? gpuflow_job_ref(gpuflow_report_get_job(meta->note->report)) : NULL;
 }
 
 void gst_gpuflow_buffer_read_notes(GstBuffer **buffer, GQueue *events) {
@@ -122,6 +121,7 @@ void gst_gpuflow_buffer_read_notes(GstBuffer **buffer, GQueue *events) {
     const Note *note = ((NoteMeta *)meta)->note;
     g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&note->reporter->lock);
     while (note->report) read_first(note->reporter, events);
+    if (note->n_regions) gst_gpuflow_buffer_add_regions(*buffer, note->regions, note->n_regions);
   }
 }
 
@@ -136,7 +136,8 @@ static void read_dropped(GstGpuflowReporter *reporter) {
 
 /* Fails if the buffer lies outside its segment, and so is not part of the stream. */
 static gboolean find_times(GstGpuflowReporter *reporter, const GstBuffer *buffer,
-                           const GstGpuflowInlet *inlet, const GpuflowLayout *layout, Times *times) {
+                           const GstGpuflowInlet *inlet, const GpuflowLayout *layout,
+                           GstGpuflowTimes *times) {
   GstClockTime time = GST_BUFFER_PTS(buffer), duration = GST_BUFFER_DURATION(buffer), end;
   if (!GST_CLOCK_TIME_IS_VALID(duration))
     duration = layout->rate ? gst_util_uint64_scale_round(layout->width, GST_SECOND, layout->rate)
@@ -147,17 +148,17 @@ static gboolean find_times(GstGpuflowReporter *reporter, const GstBuffer *buffer
     time = duration ? reporter->next_time : gst_util_get_timestamp() - reporter->first_arrival;
   }
   reporter->next_time = time + duration;
-  *times = (Times){time, time, time, duration};
+  *times = (GstGpuflowTimes){time, time, time, duration};
   if (!GST_BUFFER_PTS_IS_VALID(buffer) || inlet->segment.format != GST_FORMAT_TIME) return TRUE;
   if (!gst_segment_clip(&inlet->segment, GST_FORMAT_TIME, time, time + duration, &time, &end)) return FALSE;
-  *times = (Times){time, gst_segment_to_stream_time(&inlet->segment, GST_FORMAT_TIME, time),
-                   gst_gpuflow_inlet_running_time(inlet, time), end - time};
+  *times = (GstGpuflowTimes){time, gst_segment_to_stream_time(&inlet->segment, GST_FORMAT_TIME, time),
+                             gst_gpuflow_inlet_running_time(inlet, time), end - time};
   return TRUE;
 }
 
 void gst_gpuflow_reporter_add(GstGpuflowReporter *reporter, GpuflowReport *report, GstBuffer *buffer,
                               const GstGpuflowInlet *inlet, const GpuflowLayout *layout) {
-  Times times;
+  GstGpuflowTimes times;
   if (!find_times(reporter, buffer, inlet, layout, &times)) {
     gpuflow_report_free(report);
     return;
@@ -175,16 +176,29 @@ void gst_gpuflow_reporter_add(GstGpuflowReporter *reporter, GpuflowReport *repor
 void gst_gpuflow_reporter_finish(GstGpuflowReporter *reporter, GQueue *events) {
   g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&reporter->lock);
   while (reporter->notes.length) read_first(reporter, events);
-  close_interval(reporter, events);
+  GQueue reports = G_QUEUE_INIT;
+  gst_gpuflow_interval_close(&reporter->summaries, &reports);
+  gst_gpuflow_tracker_close(&reporter->tracker, &reports);
+  post(reporter, &reports, events);
 }
 
-void gst_gpuflow_reporter_restart(GstGpuflowReporter *reporter) {
+void gst_gpuflow_reporter_restart(GstGpuflowReporter *reporter, gboolean is_flush) {
   g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&reporter->lock);
   for (Note *note; (note = g_queue_pop_head(&reporter->notes)); note_unref(note))
     g_clear_pointer(&note->report, gpuflow_report_free);
-  g_clear_pointer(&reporter->totals, g_array_unref);
+  g_clear_pointer(&reporter->summaries.totals, g_array_unref);
+  GQueue reports = G_QUEUE_INIT;
+  gst_gpuflow_tracker_close(&reporter->tracker, &reports);
+  reporter->last_timestamp = GST_CLOCK_TIME_NONE;
+  post(reporter, &reports, &reporter->flushed);
+  if (!is_flush) g_queue_clear_full(&reporter->flushed, (GDestroyNotify)gst_mini_object_unref);
   reporter->next_time = 0;
   reporter->first_arrival = GST_CLOCK_TIME_NONE;
+}
+
+void gst_gpuflow_reporter_take_flushed(GstGpuflowReporter *reporter, GQueue *events) {
+  *events = reporter->flushed;
+  g_queue_init(&reporter->flushed);
 }
 
 const GstStructure *gst_gpuflow_event_get_report(GstEvent *event, const char **element, GstClockTime *at) {
@@ -202,16 +216,16 @@ void gst_gpuflow_reporter_set_interval(GstGpuflowReporter *reporter, double inte
 
 double gst_gpuflow_reporter_get_interval(GstGpuflowReporter *reporter) { return reporter->interval; }
 
-GstGpuflowReporter *gst_gpuflow_reporter_new(GstElement *element) {
+GstGpuflowReporter *gst_gpuflow_reporter_new(GstElement *element, GpuflowReports kind) {
   GstGpuflowReporter *reporter = g_new0(GstGpuflowReporter, 1);
   reporter->element = element;
+  reporter->kind = kind;
   reporter->first_arrival = GST_CLOCK_TIME_NONE;
   g_rec_mutex_init(&reporter->lock);
   return reporter;
 }
 
 void gst_gpuflow_reporter_free(GstGpuflowReporter *reporter) {
-  gst_gpuflow_reporter_restart(reporter);
   g_rec_mutex_clear(&reporter->lock);
   g_free(reporter);
 }

@@ -9,8 +9,8 @@
 
 typedef struct GstGpuflowReporter GstGpuflowReporter;
 
-/* `element` outlives it. */
-GstGpuflowReporter *gst_gpuflow_reporter_new(GstElement *element);
+/* `element` outlives it, and restarts it when it stops. */
+GstGpuflowReporter *gst_gpuflow_reporter_new(GstElement *element, GpuflowReports kind);
 void gst_gpuflow_reporter_free(GstGpuflowReporter *reporter);
 
 /* In seconds; any thread may call them. */
@@ -24,13 +24,19 @@ void gst_gpuflow_reporter_add(GstGpuflowReporter *reporter, GpuflowReport *repor
 /* Posts all that is left, once the element's segment has been drained, and adds the events to `events`. */
 void gst_gpuflow_reporter_finish(GstGpuflowReporter *reporter, GQueue *events);
 
-/* Forgets what has not been posted. */
-void gst_gpuflow_reporter_restart(GstGpuflowReporter *reporter);
+/* Ends the open events, and forgets all else that has not been posted. A flush leaves no segment to send
+ * those ends downstream in, so they wait for the call below. */
+void gst_gpuflow_reporter_restart(GstGpuflowReporter *reporter, gboolean is_flush);
 
-/* Reads the notes of a buffer whose job is done, and takes them off it. Adds the events that are due to
- * `events`. */
+void gst_gpuflow_reporter_take_flushed(GstGpuflowReporter *reporter, GQueue *events);
+
+/* The job that the buffer's first unread note waits for, which the caller owns; or NULL. */
+GpuflowJob *gst_gpuflow_buffer_get_noted_job(GstBuffer *buffer);
+
+/* Reads the notes of a buffer whose job is done, takes them off it, and puts any regions on it. Adds the
+ * events that are due to `events`. */
 void gst_gpuflow_buffer_read_notes(GstBuffer **buffer, GQueue *events);
 
 /* The report in such an event, which owns it; NULL for any other event. `element` names the reporter, and
- * `at` is the time of the buffer that completed the report. */
+ * `at` is the time of the buffer that completed the report, or none. */
 const GstStructure *gst_gpuflow_event_get_report(GstEvent *event, const char **element, GstClockTime *at);

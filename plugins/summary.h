@@ -1,10 +1,16 @@
-/* Arrays of GpuflowSummary, one for each channel, as reports have them. */
+/* Adds up the summaries of successive buffers into reports, one for each interval. */
 #pragma once
 
-#include "plugin.h"
+#include "times.h"
 
-/* Fails, and changes nothing, unless the two have the same channels and bins. */
-gboolean gst_gpuflow_summaries_add(GArray *totals, const GArray *parts);
+/* It starts as zeros. */
+typedef struct {
+  GArray *totals; /* GpuflowSummary, one for each channel; NULL while no interval is open */
+  GstGpuflowTimes times;
+  GstClockTime last_timestamp;
+} GstGpuflowInterval;
 
-/* Sets the fields `min`, `max`, `mean`, `rms`, `nonzero` and, if there are bins, `histogram`. */
-void gst_gpuflow_structure_add_summaries(GstStructure *structure, const GArray *summaries);
+/* Both add the GstStructures that are due to `reports`. */
+void gst_gpuflow_interval_add(GstGpuflowInterval *interval, GArray *summaries, const GstGpuflowTimes *times,
+                              double seconds, GQueue *reports);
+void gst_gpuflow_interval_close(GstGpuflowInterval *interval, GQueue *reports);

@@ -60,7 +60,8 @@ static const char *const methods[] = {"auto", "adjacent", "previous", "average"}
 
 /* Streams of different sizes and settings. With `varies`, each buffer of a signal has a length of its own.
  * Returns the most launches that any stream was in. */
-static guint64 run_streams(Format format, guint method, gboolean varies, const GpuflowSettings *settings) {
+static guint64 run_streams(Format format, guint method, gboolean varies, gboolean reports,
+                           const GpuflowSettings *settings) {
   g_autoptr(GRand) random = g_rand_new_with_seed(method);
   Stream streams[N_STREAMS] = {0};
   Reference *references[N_STREAMS];
@@ -70,6 +71,7 @@ static guint64 run_streams(Format format, guint method, gboolean varies, const G
     add_step(&streams[i], "multiply", "factor", i + 1);
     add_step(&streams[i], "changedetect", "threshold", 10 * i);
     g_assert_true(gpuflow_step_set(streams[i].steps[1], "method", &(double){method}, 1, NULL));
+    g_assert_true(gpuflow_step_set_text(streams[i].steps[1], "report", reports ? "events" : "none", NULL));
     g_autofree char *text = g_strdup_printf("gpumultiply factor=%u ! gpuchangedetect method=%s threshold=%u",
                                             i + 1, methods[method], 10 * i);
     references[i] = reference_new(text);
@@ -103,9 +105,11 @@ static void test_mixed(void) {
     for (guint method = 1; method < G_N_ELEMENTS(methods); method++) {
       for (guint bits = 0; bits < 4; bits++) {
         GpuflowSettings settings = {.graph = bits & 1, .fuse = bits >> 1};
-        g_assert_cmpuint(run_streams(formats[i], method, FALSE, &settings), ==, 1);
+        g_assert_cmpuint(run_streams(formats[i], method, FALSE, FALSE, &settings), ==, 1);
+        /* Regions are a routine, which takes four buffers of each stream at a time. */
+        g_assert_cmpuint(run_streams(formats[i], method, FALSE, TRUE, &settings), ==, i == 0 ? 3 : 1);
         settings.batch_size = 4;
-        g_assert_cmpuint(run_streams(formats[i], method, FALSE, &settings), ==, 3);
+        g_assert_cmpuint(run_streams(formats[i], method, FALSE, FALSE, &settings), ==, 3);
       }
     }
   }
@@ -114,9 +118,9 @@ static void test_mixed(void) {
 static void test_lengths_vary(void) {
   const GpuflowSettings settings = {.graph = TRUE, .fuse = TRUE};
   for (Family family = AUDIO; family <= PLANAR_AUDIO; family++) {
-    g_assert_cmpuint(run_streams((Format){family, "S16LE"}, 1, TRUE, &settings), ==, 1);
+    g_assert_cmpuint(run_streams((Format){family, "S16LE"}, 1, TRUE, FALSE, &settings), ==, 1);
     for (guint method = 2; method < G_N_ELEMENTS(methods); method++)
-      g_assert_cmpuint(run_streams((Format){family, "S16LE"}, method, TRUE, &settings), >, 1);
+      g_assert_cmpuint(run_streams((Format){family, "S16LE"}, method, TRUE, FALSE, &settings), >, 1);
   }
 }
 
@@ -124,9 +128,10 @@ static void test_lengths_vary(void) {
 static void test_plans_alternate(void) {
   Stream stream = {gpuflow_chain_new(NULL, NULL)};
   add_step(&stream, "changedetect", "threshold", 20);
+  g_assert_true(gpuflow_step_set_text(stream.steps[0], "method", "average", NULL));
   add_step(&stream, "multiply", "factor", 1);
   g_autoptr(Clip) clip =
-      clip_new(&(Format){TENSOR_PIXELS, "int16", 1}, 8, 3, 20, "gpuchangedetect threshold=20");
+      clip_new(&(Format){TENSOR_PIXELS, "int16", 1}, 8, 3, 20, "gpuchangedetect method=average threshold=20");
   GpuflowArray *results[20];
   for (guint i = 0; i < 20; i++) {
     stream.n_steps = i % 3 ? 2 : 1;

@@ -128,7 +128,7 @@ static void test_segments(void) {
   for (guint i = 0; i < G_N_ELEMENTS(cases); i++) {
     g_autoptr(Rig) rig = rig_new(
         "gpuupload name=upload batch-size=1 ! gpuadd value=9 ! %s ! first.  bin.( gpuabs name=first "
-        "! " STATEFUL_STEPS " name=last )  last. ! gpudownload ! SINK name=sink",
+        "! " STATEFUL_STEPS " report=none name=last )  last. ! gpudownload ! SINK name=sink",
         cases[i].between);
     rig_push_clip(rig, clip);
     rig_expect_clip(rig, "sink", clip);

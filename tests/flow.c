@@ -6,7 +6,7 @@ static const Format gray = {VIDEO, "GRAY8"};
 
 static void test_new_caps(void) {
   static const Format formats[] = {{VIDEO, "I420"}, {VIDEO, "RGB"}, {AUDIO, "S16LE", 2}, {AUDIO, "F32LE", 9}};
-  const char *steps = "gpumultiply factor=1.5 ! gpuchangedetect threshold=20";
+  const char *steps = "gpumultiply factor=1.5 ! gpuchangedetect method=average threshold=20";
   g_autoptr(Rig) rig = rig_new_steps(steps);
   gint64 warm = 0;
   for (guint round = 0; round < 100; round++) {

@@ -8,8 +8,9 @@ test_options = {
                    dependency('gstreamer-controller-1.0'), dependency('gmodule-no-export-2.0'), dependency('json-glib-1.0')],
   'override_options': 'werror=false',
 }
-support_sources = files('support/cases.c', 'support/frame.c', 'support/process.c', 'support/reference.c', 'support/rig.c')
-tests = ['arrays', 'batches', 'branches', 'buffers', 'conformance', 'errors', 'expressions', 'flow', 'noise', 'operands',
+support_sources = files('support/cases.c', 'support/frame.c', 'support/process.c', 'support/reference.c', 'support/regions.c',
+                        'support/rig.c')
+tests = ['arrays', 'batches', 'branches', 'buffers', 'conformance', 'errors', 'events', 'expressions', 'flow', 'noise', 'operands',
          'properties', 'reports', 'user-kernels']
 needed = [plugin, examples]
 

@@ -50,7 +50,7 @@ static void test_live_numbers(void) {
 
 /* The blur comes and goes, and changes its kernel, while the detector behind it keeps its mean. */
 static void test_live_size(void) {
-  const char *steps = "gpublur name=step ! gpuchangedetect threshold=9";
+  const char *steps = "gpublur name=step ! gpuchangedetect method=average threshold=9";
   g_autoptr(Clip) clip = clip_new(&rgb, 33, 5, 30, steps);
   g_autoptr(Reference) reference = reference_new(steps);
   g_autoptr(Rig) rig = rig_new_steps(steps);
@@ -84,9 +84,10 @@ static void test_live_before_gather(void) {
 
 /* Neither an automatic threshold nor a list is another kernel, and the mean lives through the change. */
 static void test_live_modes(void) {
-  const char *steps = "gpumultiply factor=1 ! gpuchangedetect threshold=20";
+  const char *steps = "gpumultiply factor=1 ! gpuchangedetect method=average threshold=20";
   g_autoptr(Clip) clip = clip_new(&rgb, 33, 5, 12, steps);
-  g_autoptr(Rig) rig = rig_new_steps("gpumultiply name=gain ! gpuchangedetect name=detect threshold=20");
+  g_autoptr(Rig) rig =
+      rig_new_steps("gpumultiply name=gain ! gpuchangedetect name=detect method=average threshold=20");
   guint64 compiles = 0;
   for (guint i = 0; i < 12; i++) {
     gst_util_set_object_arg(G_OBJECT(rig_element(rig, "gain")), "factors", i % 2 ? "<1,1,1>" : "<>");

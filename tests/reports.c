@@ -118,7 +118,7 @@ static void test_formats(void) {
 }
 
 static void test_large(void) {
-  check_clip(&(Format){VIDEO, "NV12"}, 1920, 1080, STATEFUL_STEPS);
+  check_clip(&(Format){VIDEO, "NV12"}, 1920, 1080, STATEFUL_STEPS " report=none");
   check_clip(&(Format){VIDEO, "I420"}, 1279, 719, "gpublur");
   check_clip(&(Format){AUDIO, "S16LE", 4096}, 67, 1, "gpuadd value=-5");
   check_clip(&(Format){AUDIO, "S24LE", 2}, 100003, 1, "gpuadd value=-5");

@@ -18,6 +18,38 @@ GPUFLOW_FORMULA(from_average) {
   return age > 0 ? GPUFLOW_TYPED(distance)(x[0], mean) : 0;
 }
 
+GPUFLOW_INLINE bool GPUFLOW_TYPED(is_hole)(real x, real hole) {
+  return x == hole || (x != x && hole != hole);
+}
+
+/* The same three, for data with holes, whose value is k[1]. A hole teaches nothing, and its distance is below
+ * 0. */
+GPUFLOW_FORMULA(from_valid_adjacent) {
+  return GPUFLOW_TYPED(is_hole)(x[0], k[1]) || GPUFLOW_TYPED(is_hole)(x[1], k[1])
+             ? -1
+             : GPUFLOW_TYPED(from_adjacent)(x, k, state, age);
+}
+
+GPUFLOW_FORMULA(from_valid_previous) {
+  const real previous = age > 0 ? *state : x[0];
+  const bool is_hole = GPUFLOW_TYPED(is_hole)(x[0], k[1]);
+  *state = is_hole ? previous : x[0];
+  return age == 0 || is_hole || GPUFLOW_TYPED(is_hole)(previous, k[1])
+             ? -1
+             : GPUFLOW_TYPED(distance)(x[0], previous);
+}
+
+GPUFLOW_FORMULA(from_valid_average) {
+  const real mean = age > 0 ? *state : (real)INFINITY,
+             distance = GPUFLOW_TYPED(from_average)(x, k, state, age);
+  const bool is_hole = GPUFLOW_TYPED(is_hole)(x[0], k[1]);
+  *state = is_hole ? mean : *state;
+  return is_hole ? -1 : distance;
+}
+
+/* x: a sample, a mask. k: the value of a hole. */
+GPUFLOW_FORMULA(unless_hole) { return GPUFLOW_TYPED(is_hole)(x[0], k[0]) ? 0 : x[1]; }
+
 /* Gives 1 for a distance that stands out from this place's usual one (the state), else 0.
  * k: the least distance that counts; the level for the second buffer, when nothing is measured yet; and how
  * much noise rounding to integers can hide from one measurement. */
@@ -32,7 +64,7 @@ GPUFLOW_FORMULA(above_noise) {
    * The cap is never zero, so a lasting rise in noise gets through in the end. */
   const real cap = age <= 8 ? (level > 0 ? level : x[0]) : gpuflow_max(3 * noise, x[0] / 64);
   const real learnt = noise + (gpuflow_min(cap, x[0]) - noise) * (1 / gpuflow_min(measured + (age > 1), 256));
-  *state = gpuflow_is_finite(learnt) ? learnt : noise;
+  *state = x[0] >= 0 && gpuflow_is_finite(learnt) ? learnt : noise;
   return changed ? 1 : 0;
 }
 

@@ -41,16 +41,22 @@ static gpointer new_pool(gpointer unused) {
   return g_thread_pool_new(help, NULL, (gint)g_get_num_processors() - 1, TRUE, NULL);
 }
 
+static GThreadPool *get_pool(void) {
+  static GOnce once = G_ONCE_INIT;
+  return g_once(&once, new_pool, NULL);
+}
+
+guint gpuflow_parallel_count_threads(void) {
+  return get_pool() ? g_thread_pool_get_num_threads(get_pool()) + 1 : 1;
+}
+
 void gpuflow_parallel_for(guint count, guint max_threads, GpuflowParallelFunc function, gpointer data) {
   guint helpers = MIN(count, max_threads) - 1;
   if (count <= 1 || helpers == 0) {
     for (guint i = 0; i < count; i++) function(data, i);
     return;
   }
-  static GOnce once = G_ONCE_INIT;
-  GThreadPool *pool = g_once(&once, new_pool, NULL);
-  guint threads = pool ? g_thread_pool_get_num_threads(pool) : 0;
-  helpers = MIN(helpers, threads);
+  helpers = MIN(helpers, gpuflow_parallel_count_threads() - 1);
 
   Loop *loop = g_atomic_rc_box_new0(Loop);
   loop->function = function;
@@ -58,7 +64,7 @@ void gpuflow_parallel_for(guint count, guint max_threads, GpuflowParallelFunc fu
   loop->count = count;
   g_mutex_init(&loop->lock);
   g_cond_init(&loop->all_done);
-  for (guint i = 0; i < helpers; i++) g_thread_pool_push(pool, g_atomic_rc_box_acquire(loop), NULL);
+  for (guint i = 0; i < helpers; i++) g_thread_pool_push(get_pool(), g_atomic_rc_box_acquire(loop), NULL);
   if (!take_turns(loop)) {
     g_mutex_lock(&loop->lock);
     while (atomic_load(&loop->done) < count) g_cond_wait(&loop->all_done, &loop->lock);

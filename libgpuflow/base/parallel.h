@@ -5,6 +5,8 @@
 
 typedef void (*GpuflowParallelFunc)(gpointer data, guint index);
 
+guint gpuflow_parallel_count_threads(void);
+
 /* Calls `function` with each index below `count`, on up to `max_threads` threads, the caller's among them,
  * and returns when all are done. Callers on several threads share one pool. */
 void gpuflow_parallel_for(guint count, guint max_threads, GpuflowParallelFunc function, gpointer data);

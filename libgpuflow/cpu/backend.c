@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/parallel.h"
+#include "cpu/routine.h"
 #include "cpu/schedule.h"
 #include "cuda/source.h"
 #include "engine/launch.h"
@@ -75,6 +76,10 @@ static void run_piece(gpointer data, guint index) {
 }
 
 static gboolean run_pass(const GpuflowLaunch *launch, guint pass) {
+  if (gpuflow_plan_pass(launch->plan, pass)->phases) {
+    gpuflow_cpu_run_routine(launch, pass);
+    return TRUE;
+  }
   const GArray *schedules = launch->plan->code;
   guint n_runs = g_array_index(launch->passes, GpuflowLaunchPass, pass).n_runs, n_pieces = 0;
   g_autofree guint *first_piece = g_new(guint, n_runs);

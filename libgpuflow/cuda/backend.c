@@ -64,8 +64,8 @@ static gboolean hand_over(GpuflowStream *from, GpuflowEvent *event, GpuflowStrea
 static gboolean is_small(const GpuflowLaunch *launch) {
   const GpuflowPlan *plan = launch->plan;
   gboolean walks = plan->keeps_places && launch->n_tasks > 1;
-  return !walks && !plan->has_user_kernel && !launch->uploads->len && !launch->tallies_size &&
-         gpuflow_code_count_blocks(plan->code, launch) <= MAX_HOST_TABLE_READS;
+  return !walks && !plan->has_user_kernel && !plan->has_routine && !launch->uploads->len &&
+         !launch->tallies_size && gpuflow_code_count_blocks(plan->code, launch) <= MAX_HOST_TABLE_READS;
 }
 
 static gboolean queue_work(Cuda *cuda, GpuflowLaunch *launch, GError **error) {

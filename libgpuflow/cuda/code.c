@@ -11,30 +11,39 @@ typedef struct {
   guint64 arguments[3];
 } Setting;
 
+typedef enum { TABLE_COPY, FUSED, USERS, PHASE } Kind;
+
 typedef struct {
+  Kind kind;
   GpuflowKernel *kernel;
-  guint lanes; /* 0 for a user's */
+  guint pass, lanes, phase;
 } Kernel;
 
 typedef struct {
   GpuflowGraph *graph;
-  Setting *settings; /* of its nodes */
+  GArray *settings; /* of its nodes */
 } Replay;
 
 struct GpuflowCode {
-  Replay replays[GPUFLOW_SLOTS][2]; /* without the table's copy, and with it */
-  guint n_kernels;
-  Kernel kernels[]; /* that copy, then the passes */
+  /* Without the table's copy, and with it for each number of rounds. */
+  Replay replays[GPUFLOW_SLOTS][1 + GPUFLOW_MAX_ROUNDS];
+  GArray *kernels; /* that copy, then the passes' */
 };
 
 static void clear_replay(Replay *replay) {
   g_clear_pointer(&replay->graph, gpuflow_graph_free);
-  g_clear_pointer(&replay->settings, g_free);
+  g_clear_pointer(&replay->settings, g_array_unref);
+}
+
+static const Kernel *kernel_at(const GpuflowCode *code, guint index) {
+  return &g_array_index(code->kernels, Kernel, index);
 }
 
 void gpuflow_code_free(GpuflowCode *code) {
-  for (guint i = 0; i < 2 * GPUFLOW_SLOTS; i++) clear_replay(&code->replays[i / 2][i % 2]);
-  for (guint i = 0; i < code->n_kernels; i++) g_clear_pointer(&code->kernels[i].kernel, gpuflow_kernel_unref);
+  for (guint slot = 0; slot < GPUFLOW_SLOTS; slot++)
+    for (guint i = 0; i <= GPUFLOW_MAX_ROUNDS; i++) clear_replay(&code->replays[slot][i]);
+  for (guint i = 0; i < code->kernels->len; i++) gpuflow_kernel_unref(kernel_at(code, i)->kernel);
+  g_array_unref(code->kernels);
   g_free(code);
 }
 
@@ -57,21 +66,31 @@ GpuflowKernel *gpuflow_user_kernel_new(GpuflowDevice *device, const char *source
   return module ? gpuflow_kernel_new_unchecked(module, function, error) : NULL;
 }
 
+static gboolean add_kernel(GpuflowCode *code, Kernel kernel) {
+  if (kernel.kernel) g_array_append_val(code->kernels, kernel);
+  return kernel.kernel != NULL;
+}
+
 GpuflowCode *gpuflow_code_new(GpuflowDevice *device, const GpuflowPlan *plan, gboolean *ran_compiler,
                               GError **error) {
   g_autoptr(GpuflowModule) module = compile(device, gpuflow_plan_write_source(plan), ran_compiler, error);
   if (!module) return NULL;
-  g_autoptr(GpuflowCode) code = g_malloc0(sizeof(GpuflowCode) + (plan->passes->len + 1) * sizeof(Kernel));
-  code->n_kernels = plan->passes->len + 1;
-  if (!(code->kernels[0].kernel = gpuflow_kernel_new_unchecked(module, "copy_table", error))) return NULL;
+  g_autoptr(GpuflowCode) code = g_new0(GpuflowCode, 1);
+  code->kernels = g_array_new(FALSE, FALSE, sizeof(Kernel));
+  if (!add_kernel(code, (Kernel){TABLE_COPY, gpuflow_kernel_new_unchecked(module, "copy_table", error)}))
+    return NULL;
   for (guint i = 0; i < plan->passes->len; i++) {
     const GpuflowPass *pass = gpuflow_plan_pass(plan, i);
-    g_autofree char *name = g_strdup_printf("pass%u", i);
-    code->kernels[i + 1] =
-        pass->source
-            ? (Kernel){gpuflow_user_kernel_new(device, pass->source, pass->function, ran_compiler, error)}
-            : (Kernel){gpuflow_kernel_new_unchecked(module, name, error), gpuflow_pass_lanes(pass)};
-    if (!code->kernels[i + 1].kernel) return NULL;
+    for (guint j = 0; j < gpuflow_pass_count_kernels(pass); j++) {
+      g_autofree char *name =
+          pass->phases ? g_strdup_printf("pass%u_%u", i, j) : g_strdup_printf("pass%u", i);
+      Kernel kernel = {pass->source ? USERS : pass->phases ? PHASE : FUSED, .pass = i, .phase = j};
+      kernel.kernel = pass->source
+                          ? gpuflow_user_kernel_new(device, pass->source, pass->function, ran_compiler, error)
+                          : gpuflow_kernel_new_unchecked(module, name, error);
+      if (kernel.kind == FUSED) kernel.lanes = gpuflow_pass_lanes(pass);
+      if (!add_kernel(code, kernel)) return NULL;
+    }
   }
   return g_steal_pointer(&code);
 }
@@ -80,18 +99,23 @@ static guint count_runs(const GpuflowLaunch *launch, guint pass) {
   return g_array_index(launch->passes, GpuflowLaunchPass, pass).n_runs;
 }
 
-/* Enough for the largest task to have a thread for each tile. */
-static guint64 count_blocks(const GpuflowLaunch *launch, guint pass, guint lanes) {
-  guint64 tiles = 0;
-  for (guint i = 0; i < count_runs(launch, pass); i++) {
-    const GpuflowTask *task = gpuflow_launch_task(launch, pass, i);
-    tiles = MAX(tiles, gpuflow_divide_up(task->columns, lanes) * task->rows);
+/* Enough for the largest task to have a thread for each tile, or for each place of a phase. */
+static guint64 count_blocks(const GpuflowLaunch *launch, const Kernel *kernel) {
+  guint64 threads = 1;
+  for (guint i = 0; i < count_runs(launch, kernel->pass); i++) {
+    const GpuflowTask *task = gpuflow_launch_task(launch, kernel->pass, i);
+    if (kernel->kind == FUSED) {
+      threads = MAX(threads, gpuflow_divide_up(task->columns, kernel->lanes) * task->rows);
+    } else {
+      const GpuflowConstant *grid = gpuflow_routine_grid((const GpuflowRoutineTask *)task, kernel->phase);
+      threads = MAX(threads, (guint64)grid[0].integer * grid[1].integer);
+    }
   }
-  return gpuflow_divide_up(tiles, GPUFLOW_BLOCK_THREADS);
+  return gpuflow_divide_up(threads, GPUFLOW_BLOCK_THREADS);
 }
 
 guint64 gpuflow_code_count_blocks(const GpuflowCode *code, const GpuflowLaunch *launch) {
-  return count_blocks(launch, 0, code->kernels[1].lanes) * launch->n_tasks;
+  return count_blocks(launch, kernel_at(code, 1)) * launch->n_tasks;
 }
 
 /* A thread for each place of the largest buffer. Blocks are as flat as the limit of 65,535 along y allows. */
@@ -109,49 +133,63 @@ static Setting user_setting(const GpuflowLaunch *launch, guint pass) {
       {wide, high, 1}};
 }
 
-static Setting setting_of(const GpuflowCode *code, guint index, const GpuflowLaunch *launch,
+static Setting setting_of(const GpuflowCode *code, guint index, guint round, const GpuflowLaunch *launch,
                           const GpuflowRun *run) {
+  const Kernel *kernel = kernel_at(code, index);
   guint64 host_table = (guintptr)gpuflow_block_get_data(launch->table),
           device_table = (guintptr)run->device_table;
-  if (index == 0)
+  if (kernel->kind == TABLE_COPY)
     return (Setting){
         {16, 1, 1}, {GPUFLOW_BLOCK_THREADS, 1, 1}, {device_table, host_table, launch->table_size / 8}};
 
-  guint pass = index - 1, lanes = code->kernels[index].lanes;
-  Setting setting = {{0, count_runs(launch, pass), 1}, {GPUFLOW_BLOCK_THREADS, 1, 1}};
-  if (lanes)
-    setting.grid[0] = MIN(count_blocks(launch, pass, lanes), run->max_blocks);
-  else
-    setting = user_setting(launch, pass);
+  Setting setting = kernel->kind == USERS ? user_setting(launch, kernel->pass)
+                                          : (Setting){{MIN(count_blocks(launch, kernel), run->max_blocks),
+                                                       count_runs(launch, kernel->pass), 1},
+                                                      {GPUFLOW_BLOCK_THREADS, 1, 1}};
   setting.arguments[0] = (device_table ? device_table : host_table) +
-                         g_array_index(launch->passes, GpuflowLaunchPass, pass).offset;
-  setting.arguments[1] = index + 1 == code->n_kernels ? (guintptr)run->flag : 0;
+                         g_array_index(launch->passes, GpuflowLaunchPass, kernel->pass).offset;
+  setting.arguments[1] = kernel->kind == PHASE             ? round
+                         : index + 1 == code->kernels->len ? (guintptr)run->flag
+                                                           : 0;
   setting.arguments[2] = (guintptr)run->blocks_done;
   return setting;
 }
 
+/* Launches a kernel, or with a replay makes it that graph's `node`. */
+static gboolean issue(const Kernel *kernel, Setting setting, Replay *replay, gint node, GpuflowStream *stream,
+                      GError **error) {
+  static const guint n_arguments[] = {[TABLE_COPY] = 3, [FUSED] = 3, [USERS] = 1, [PHASE] = 2};
+  gboolean is_new = replay && (guint)node == replay->settings->len;
+  if (is_new) g_array_set_size(replay->settings, node + 1);
+  Setting *old = replay ? &g_array_index(replay->settings, Setting, node) : NULL;
+  if (old && memcmp(&setting, old, sizeof setting) == 0) return TRUE;
+  GpuflowArgument arguments[3];
+  for (guint j = 0; j < 3; j++) arguments[j] = (GpuflowArgument){&setting.arguments[j], sizeof(guint64)};
+  GpuflowCommand *command = GPUFLOW_LAUNCH(kernel->kernel, arguments, n_arguments[kernel->kind]);
+  memcpy(command->kernel.grid, setting.grid, sizeof setting.grid);
+  memcpy(command->kernel.block, setting.block, sizeof setting.block);
+  if (!old) return gpuflow_stream_run(stream, command, error);
+  *old = setting;
+  return is_new ? gpuflow_graph_add(replay->graph, command, &(gint){node - 1}, node > 0, error) >= 0
+                : gpuflow_graph_set(replay->graph, node, command, error);
+}
+
 gboolean gpuflow_code_run(GpuflowCode *code, const GpuflowLaunch *launch, const GpuflowRun *run,
                           GError **error) {
-  guint first = run->device_table ? 0 : 1;
-  Replay *replay = &code->replays[launch->slot][!first];
-  gboolean is_new = launch->graph && !replay->graph, ok = TRUE;
-  if (is_new) *replay = (Replay){gpuflow_graph_new(run->device), g_new0(Setting, code->n_kernels)};
-  for (guint i = first; ok && i < code->n_kernels; i++) {
-    Setting setting = setting_of(code, i, launch, run);
-    if (launch->graph && memcmp(&setting, &replay->settings[i], sizeof setting) == 0) continue;
-    GpuflowArgument arguments[3];
-    for (guint j = 0; j < 3; j++) arguments[j] = (GpuflowArgument){&setting.arguments[j], sizeof(guint64)};
-    GpuflowCommand *command =
-        GPUFLOW_LAUNCH(code->kernels[i].kernel, arguments, i && !code->kernels[i].lanes ? 1 : 3);
-    memcpy(command->kernel.grid, setting.grid, sizeof setting.grid);
-    memcpy(command->kernel.block, setting.block, sizeof setting.block);
-    gint node = (gint)(i - first);
-    ok = !launch->graph ? gpuflow_stream_run(run->stream, command, error)
-         : is_new       ? gpuflow_graph_add(replay->graph, command, &(gint){node - 1}, node > 0, error) >= 0
-                        : gpuflow_graph_set(replay->graph, node, command, error);
-    if (launch->graph) replay->settings[i] = setting;
+  const guint n_rounds = launch->plan->has_routine ? launch->n_rounds : 1;
+  Replay *replay = launch->graph ? &code->replays[launch->slot][run->device_table ? n_rounds : 0] : NULL;
+  if (replay && !replay->graph)
+    *replay = (Replay){gpuflow_graph_new(run->device), g_array_new(FALSE, TRUE, sizeof(Setting))};
+  gboolean ok = TRUE;
+  gint node = 0;
+  for (guint first = run->device_table ? 0 : 1, count; ok && first < code->kernels->len; first += count) {
+    const Kernel *kernel = kernel_at(code, first);
+    count = kernel->kind == PHASE ? gpuflow_plan_pass(launch->plan, kernel->pass)->phases->len : 1;
+    for (guint i = 0; ok && i < (kernel->kind == PHASE ? count * n_rounds : 1); i++)
+      ok = issue(kernel + i % count, setting_of(code, first + i % count, i / count, launch, run), replay,
+                 node++, run->stream, error);
   }
-  if (ok && launch->graph) ok = gpuflow_graph_replay(replay->graph, run->stream, error);
-  if (!ok) clear_replay(replay);
+  if (ok && replay) ok = gpuflow_graph_replay(replay->graph, run->stream, error);
+  if (!ok && replay) clear_replay(replay);
   return ok;
 }

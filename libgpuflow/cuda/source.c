@@ -4,19 +4,20 @@
 
 #include "cuda/writer.h"
 
-#define EACH_HEADER(X)                                      \
-  X(gpuflow_types_h, "kernels/types.h")                     \
-  X(gpuflow_samples_h, "kernels/samples.h")                 \
-  X(gpuflow_table_h, "kernels/table.h")                     \
-  X(gpuflow_real_h, "kernels/real.h")                       \
-  X(gpuflow_real_functions_h, "kernels/real-functions.h")   \
-  X(gpuflow_both_precisions_h, "kernels/both-precisions.h") \
-  X(gpuflow_buffer_cuh, "kernels/skeleton/buffer.cuh")      \
-  X(gpuflow_tile_cuh, "kernels/skeleton/tile.cuh")          \
-  X(gpuflow_pass_cuh, "kernels/skeleton/pass.cuh")          \
-  X(gpuflow_tally_h, "kernels/tally.h")                     \
-  X(gpuflow_tally_cuh, "kernels/skeleton/tally.cuh")        \
-  X(gpuflow_window_cuh, "kernels/skeleton/window.cuh")
+#define EACH_HEADER(X)                                                                     \
+  X(gpuflow_types_h, "kernels/types.h")                                                    \
+  X(gpuflow_samples_h, "kernels/samples.h")                                                \
+  X(gpuflow_table_h, "kernels/table.h")                                                    \
+  X(gpuflow_real_h, "kernels/real.h")                                                      \
+  X(gpuflow_real_functions_h, "kernels/real-functions.h")                                  \
+  X(gpuflow_both_precisions_h, "kernels/both-precisions.h")                                \
+  X(gpuflow_buffer_cuh, "kernels/skeleton/buffer.cuh")                                     \
+  X(gpuflow_tile_cuh, "kernels/skeleton/tile.cuh")                                         \
+  X(gpuflow_pass_cuh, "kernels/skeleton/pass.cuh")                                         \
+  X(gpuflow_routine_h, "kernels/routine.h")                                                \
+  X(gpuflow_phase_cuh, "kernels/skeleton/phase.cuh")                                       \
+  X(gpuflow_tally_h, "kernels/tally.h") X(gpuflow_tally_cuh, "kernels/skeleton/tally.cuh") \
+      X(gpuflow_window_cuh, "kernels/skeleton/window.cuh")
 
 #define EMBED(name, path) GPUFLOW_EMBED(name, path);
 #define SOURCE(name, path) {path, name},
@@ -27,6 +28,7 @@ EACH_HEADER(EMBED)
 #include "kernels/samples.h"
 #include "kernels/skeleton/buffer.cuh"
 #include "kernels/skeleton/pass.cuh"
+#include "kernels/skeleton/phase.cuh"
 #include "kernels/skeleton/tally.cuh"
 #include "kernels/skeleton/tile.cuh"
 #include "kernels/skeleton/window.cuh"
@@ -52,15 +54,44 @@ static GArray *new_sources(const char *name, const char *text) {
   return sources;
 }
 
+/* Each routine's file is compiled once, in a namespace of its own. `files` are those so far. */
+static void write_routine(GString *code, GPtrArray *files, const GpuflowPass *pass, guint index) {
+  for (guint i = 0; i < pass->phases->len; i++) {
+    const GpuflowPhase *phase = gpuflow_pass_phase(pass, i);
+    guint file = files->len;
+    if (!g_ptr_array_find(files, phase->source, &file)) {
+      g_ptr_array_add(files, (gpointer)phase->source);
+      g_string_append_printf(
+          code,
+          "\n#include \"kernels/skeleton/phase.cuh\"\nnamespace routine%u {\n#include \"routine%u.h\"\n}\n",
+          file, file);
+    }
+    g_string_append_printf(code,
+                           "\nextern \"C\" __global__ void __launch_bounds__(%d) pass%u_%u(const char "
+                           "*tasks, uint64_t round) {\n"
+                           "  each_place<routine%u::%s>(tasks, %" G_GSIZE_FORMAT ", %u, round);\n}\n",
+                           GPUFLOW_BLOCK_THREADS, index, i, file, phase->name, pass->task_size, i);
+  }
+}
+
+static void add_files(GArray *sources, const char *stem, const GPtrArray *texts) {
+  for (guint i = 0; i < texts->len; i++) {
+    g_autofree char *name = g_strdup_printf("%s%u.h", stem, i);
+    add_source(sources, name, texts->pdata[i]);
+  }
+}
+
 GArray *gpuflow_plan_write_source(const GpuflowPlan *plan) {
   g_autoptr(GString)
       kernels = g_string_new(NULL),
       code =
           g_string_new("#include \"kernels/skeleton/tally.cuh\"\n#include \"kernels/skeleton/window.cuh\"\n");
-  g_autoptr(GPtrArray) files = g_ptr_array_new();
+  g_autoptr(GPtrArray) files = g_ptr_array_new(), routines = g_ptr_array_new();
   for (guint i = 0; i < plan->passes->len; i++) {
     const GpuflowPass *pass = gpuflow_plan_pass(plan, i);
-    if (!pass->source)
+    if (pass->phases)
+      write_routine(kernels, routines, pass, i);
+    else if (!pass->source)
       gpuflow_write_kernel(&(GpuflowWriter){kernels, files, pass, gpuflow_pass_lanes(pass), 0}, i);
   }
   for (guint i = 0; i < files->len; i++)
@@ -70,10 +101,8 @@ GArray *gpuflow_plan_write_source(const GpuflowPlan *plan) {
                            i, i);
 
   GArray *sources = new_sources("plan.cu", g_string_append(code, kernels->str)->str);
-  for (guint i = 0; i < files->len; i++) {
-    g_autofree char *name = g_strdup_printf("file%u.h", i);
-    add_source(sources, name, files->pdata[i]);
-  }
+  add_files(sources, "file", files);
+  add_files(sources, "routine", routines);
   return sources;
 }
 

@@ -1,5 +1,6 @@
 /* The CUDA C of a plan: one kernel for each pass, named pass0, pass1 and so on, each taking
- * (const Task *tasks, uint32_t *flag, uint32_t *blocks_done). */
+ * (const Task *tasks, uint32_t *flag, uint32_t *blocks_done). A routine has one for each phase, named
+ * pass0_0, pass0_1 and so on, each taking (const char *tasks, uint64_t round). */
 #pragma once
 
 #include <gpuflow/module.h>

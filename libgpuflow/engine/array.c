@@ -88,7 +88,7 @@ gboolean gpuflow_array_wait(GpuflowArray *array, GpuflowView *view, GError **err
 
 /* Takes the reference to `array`. The copy goes through the engine, so that it overlaps with other work. */
 static GpuflowArray *transfer(GpuflowArray *array, gboolean to_host) {
-  GpuflowArray *copy = gpuflow_job_record(array, &(GpuflowNode){0});
+  GpuflowArray *copy = gpuflow_job_copy(array);
   gpuflow_job_direct(copy, to_host);
   return copy;
 }

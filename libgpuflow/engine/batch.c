@@ -36,6 +36,8 @@ static gboolean keeps_order(const GpuflowLaunch *launch, GpuflowJob *job) {
     job->previous = state->job;
     is_first_state = FALSE;
   }
+  job->round = job->previous ? job->previous->round + 1 : 0;
+  if (job->plan->has_routine && job->round == GPUFLOW_MAX_ROUNDS) return FALSE;
   return !job->previous || !job->plan->keeps_places || has_same_places(job->previous, job);
 }
 

@@ -9,11 +9,13 @@ gboolean gpuflow_builder_require(GpuflowBuilder *builder, gboolean is_kept, cons
   return is_kept;
 }
 
-guint gpuflow_builder_stage(GpuflowBuilder *builder, guint count) {
-  gboolean is_plain = builder->operation->result == GPUFLOW_RESULT_SAME && !builder->program->has_operand;
-  gpuflow_builder_require(builder, is_plain || count <= 1, "has stages as well as a mask or an operand");
-  builder->n_stages = count;
-  return builder->stage;
+guint gpuflow_builder_stage(GpuflowBuilder *builder) { return builder->stage; }
+
+void gpuflow_builder_then(GpuflowBuilder *builder, GpuflowThen then) {
+  gpuflow_builder_require(builder, builder->stage || !builder->program->has_operand,
+                          "has stages and an operand");
+  builder->has_next = gpuflow_builder_require(builder, builder->stage < 64, "has more than 64 stages");
+  builder->then = then;
 }
 
 const GpuflowLayout *gpuflow_builder_layout(GpuflowBuilder *builder) { return &builder->program->input; }
@@ -74,41 +76,60 @@ static void take_digest(GpuflowProgram *program) {
     g_checksum_update(checksum, (const guchar *)program->function, (gssize)strlen(program->function) + 1);
     g_checksum_update(checksum, (const guchar *)program->source, -1);
   }
+  if (program->phases)
+    g_checksum_update(checksum, (const guchar *)program->phases->pdata,
+                      (gssize)(program->phases->len * sizeof(gpointer)));
   gsize size = sizeof program->digest;
   g_checksum_get_digest(checksum, program->digest, &size);
 }
 
+static gboolean finish_stage(GpuflowBuilder *builder, GError **error) {
+  GpuflowProgram *program = builder->program;
+  gpuflow_builder_require(builder, program->n_memos <= 64, "keeps more than 64 states");
+  gpuflow_builder_require(builder, !program->phases || program->phases->len, "made a routine with no phase");
+  if (builder->misuse) {
+    g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID, "The operation \"%s\" has a bug: it %s",
+                builder->operation->name, builder->misuse);
+    return FALSE;
+  }
+  program->changes_nothing = gpuflow_layout_equal(&program->input, &program->output) && !program->n_memos &&
+                             !gpuflow_program_is_opaque(program) && !program->tallies->len;
+  for (guint i = 0; i < program->output.format.n_components; i++)
+    program->changes_nothing &= program->outputs[i] == i;
+  take_digest(program);
+  return gpuflow_layout_check(&program->output, error);
+}
+
 /* The stage that `builder` names, and those after it. */
 static GpuflowProgram *build_stages(GpuflowBuilder builder, const GpuflowLayout *input,
-                                    const GpuflowLayout *operand, const GpuflowLayout *output,
-                                    GError **error) {
-  const GpuflowOperation *operation = builder.operation;
+                                    const GpuflowLayout *operand, GError **error) {
   GpuflowBuilder next = builder;
-  g_autoptr(GpuflowProgram) program = builder.program = gpuflow_program_new(input, output);
-  program->name = operation->name;
+  g_autoptr(GpuflowProgram) program = builder.program = gpuflow_program_new(input);
+  builder.wide =
+      gpuflow_type_is_wide(input->format.type) || (operand && gpuflow_type_is_wide(operand->format.type));
+  program->name = builder.operation->name;
   program->has_operand = operand != NULL;
+  program->from_input = operand && builder.stage;
   if (operand) program->operand = *operand;
   for (guint i = 0; i < input->format.n_components; i++) {
     GpuflowInstruction load = gpuflow_instruction_load(&input->format, i);
     program->outputs[i] = gpuflow_instruction_append(program->instructions, &load);
   }
+  if (!builder.operation->build(&builder, error)) return NULL;
 
-  if (!operation->build(&builder, error)) return NULL;
-  gpuflow_builder_require(&builder, program->n_memos <= 64, "keeps more than 64 states");
-  gpuflow_builder_require(&builder, operation->result != GPUFLOW_RESULT_MASK || program->outputs[0] != 0,
-                          "gave no mask");
-  if (builder.misuse) {
-    g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID, "The operation \"%s\" has a bug: it %s",
-                operation->name, builder.misuse);
-    return NULL;
-  }
-
-  program->changes_nothing =
-      gpuflow_layout_equal(input, output) && !program->n_memos && !program->source && !program->tallies->len;
-  for (guint i = 0; i < output->format.n_components; i++)
-    program->changes_nothing &= program->outputs[i] == i;
-  take_digest(program);
-  if (++next.stage < builder.n_stages && !(program->next = build_stages(next, output, NULL, output, error)))
+  const GpuflowLayout mask = gpuflow_layout_mask(builder.step_input), *output = &program->output;
+  gboolean is_mask = gpuflow_layout_equal(output, &mask), goes_back = builder.then == GPUFLOW_THEN_INPUT;
+  gpuflow_builder_require(&builder, is_mask || !goes_back, "made an operand of what is not a mask");
+  if (!builder.has_next && !builder.operation->choose_result)
+    gpuflow_builder_require(&builder,
+                            builder.operation->result == GPUFLOW_RESULT_MASK
+                                ? is_mask
+                                : gpuflow_layout_equal(output, builder.step_input),
+                            "gave another result than its descriptor says");
+  if (!finish_stage(&builder, error)) return NULL;
+  next.stage++;
+  if (builder.has_next && !(program->next = build_stages(next, goes_back ? builder.step_input : output,
+                                                         goes_back ? output : NULL, error)))
     return NULL;
   return g_steal_pointer(&program);
 }
@@ -120,11 +141,7 @@ GpuflowProgram *gpuflow_program_build(const GpuflowOperation *operation, Gpuflow
     g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID, "\"%s\" takes no operand", operation->name);
     return NULL;
   }
-  GpuflowLayout output = operation->result == GPUFLOW_RESULT_MASK ? gpuflow_layout_mask(input) : *input;
-  if (!gpuflow_layout_check(&output, error) || (operand && !gpuflow_operand_check(input, operand, error)))
-    return NULL;
-  gboolean wide =
-      gpuflow_type_is_wide(input->format.type) || (operand && gpuflow_type_is_wide(operand->format.type));
-  return build_stages((GpuflowBuilder){operation, settings, .wide = wide, .is_trial = is_trial}, input,
-                      operand, &output, error);
+  if (operand && !gpuflow_operand_check(input, operand, error)) return NULL;
+  return build_stages((GpuflowBuilder){operation, settings, .is_trial = is_trial, .step_input = input}, input,
+                      operand, error);
 }

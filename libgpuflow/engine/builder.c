@@ -93,7 +93,8 @@ GpuflowValue gpuflow_builder_operand(GpuflowBuilder *builder, guint component, g
   GpuflowInstruction load = gpuflow_instruction_load(&operand->format, theirs);
   gboolean is_woven =
       input->format.weave == GPUFLOW_WEAVE_INTERLEAVED || input->format.weave == GPUFLOW_WEAVE_STACKED;
-  if (!has_size_of(&load, &place) || (is_woven && operand->format.weave != input->format.weave)) {
+  if (!has_size_of(&load, &place) ||
+      (is_woven && operand->format.weave != input->format.weave && !builder->program->from_input)) {
     load.opcode = GPUFLOW_PICK;
     load.x_shift = place.x_shift;
     load.y_shift = place.y_shift;
@@ -198,7 +199,8 @@ void gpuflow_builder_tally(GpuflowBuilder *builder, GpuflowValue value, guint n_
   GpuflowProgram *program = builder->program;
   const GpuflowLayout *layout = &program->input;
   GpuflowInstruction instruction = like(builder, GPUFLOW_TALLY, value);
-  gpuflow_builder_require(builder, builder->operation->reports, "made a tally, but does not report");
+  gpuflow_builder_require(builder, builder->operation->reports == GPUFLOW_REPORTS_SUMMARIES,
+                          "made a tally, but reports no summaries");
   gpuflow_builder_require(builder, !n_bins || (n_bins <= 65536 && low < high && isfinite(high - low)),
                           "asked for impossible bins");
   if (builder->misuse) return;
@@ -280,16 +282,4 @@ void gpuflow_builder_map(GpuflowBuilder *builder, const GpuflowCall *call) {
     each.inputs[0] = gpuflow_builder_input(builder, i);
     gpuflow_builder_output(builder, i, gpuflow_builder_apply(builder, &each));
   }
-}
-
-void gpuflow_builder_kernel(GpuflowBuilder *builder, const char *source, const char *function,
-                            const double numbers[4]) {
-  GpuflowProgram *program = builder->program;
-  gboolean is_alone = !program->source && !program->constants->len && !program->has_operand &&
-                      builder->operation->result == GPUFLOW_RESULT_SAME;
-  if (!gpuflow_builder_require(builder, is_alone, "combined a kernel with something else")) return;
-  program->source = g_strdup(source);
-  program->function = g_strdup(function);
-  for (guint i = 0; i < 4; i++) add_constant(builder, (GpuflowConstant){.f64 = numbers[i]});
-  add_constant(builder, (GpuflowConstant){.integer = program->input.channels});
 }

@@ -7,7 +7,10 @@ struct GpuflowBuilder {
   GpuflowSetting *settings;
   GpuflowProgram *program;
   gboolean wide, is_trial;
-  guint stage, n_stages;
+  guint stage;
+  gboolean has_next;
+  GpuflowThen then;
+  const GpuflowLayout *step_input;
   const char *misuse; /* the first rule that the operation has broken */
   GpuflowValue
       inputs[GPUFLOW_MAX_COMPONENTS]; /* in the arithmetic's precision, where that is not their own; or 0 */

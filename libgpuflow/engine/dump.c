@@ -15,7 +15,7 @@ static void write_file(const char *folder, const char *name, const char *text) {
 }
 
 static void name_result(GString *text, const GpuflowJob *job, gint node) {
-  while (node >= 0 && !job->nodes[node].program) node--;
+  while (node >= 0 && !job->nodes[node].program) node = job->nodes[node].input;
   if (node < 0)
     g_string_append(text, "the input");
   else
@@ -23,7 +23,7 @@ static void name_result(GString *text, const GpuflowJob *job, gint node) {
 }
 
 static void describe_ports(GString *text, const GpuflowJob *job, const GpuflowPass *pass) {
-  for (guint i = 0; !pass->source && i < pass->ports->len; i++) {
+  for (guint i = 0; pass->instructions->len && i < pass->ports->len; i++) {
     const GpuflowPassPort *port = gpuflow_pass_port(pass, i);
     gboolean is_written = !port->is_operand && port->node >= (gint)pass->first_node;
     g_string_append_printf(text, "\n  %s plane %u of ", is_written ? "writes" : "reads", port->plane);
@@ -46,6 +46,8 @@ static char *describe_pass(const GpuflowJob *job, const GpuflowPass *pass, guint
   }
   if (!separator[1]) g_string_append(text, " a copy");
   if (pass->source) g_string_append_printf(text, " (%s)", pass->function);
+  for (guint i = 0; pass->phases && i < pass->phases->len; i++)
+    g_string_append_printf(text, "\n  phase %u: %s", i, gpuflow_pass_phase(pass, i)->name);
   describe_ports(text, job, pass);
   return g_string_free(text, FALSE);
 }

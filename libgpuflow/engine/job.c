@@ -55,7 +55,7 @@ void gpuflow_job_unref(GpuflowJob *job) {
   g_free(job);
 }
 
-static guint add_node(GpuflowJob *job, const GpuflowNode *node) {
+static gint add_node(GpuflowJob *job, const GpuflowNode *node) {
   if (job->n_nodes == job->capacity) {
     GpuflowNode *nodes = g_new(GpuflowNode, job->capacity *= 2);
     memcpy(nodes, job->nodes, job->n_nodes * sizeof *nodes);
@@ -63,45 +63,73 @@ static guint add_node(GpuflowJob *job, const GpuflowNode *node) {
     job->nodes = nodes;
   }
   job->nodes[job->n_nodes] = *node;
-  job->nodes[job->n_nodes].is_held = TRUE;
-  return job->n_nodes++;
+  return (gint)job->n_nodes++;
 }
 
-static GpuflowArray *new_result(GpuflowJob *job, guint node, const GpuflowLayout *layout) {
+/* Returns the node that has the step's result, which may be `input`. */
+static gint add_step(GpuflowJob *job, gint input, GpuflowNode node, GpuflowReport **report) {
+  gint result = node.input = input;
+  if (!node.program) return add_node(job, &node);
+  for (GpuflowProgram *stage = node.program; stage; stage = stage->next) {
+    node.inner_operand = result;
+    node.input = result = stage->from_input ? input : result;
+    if (stage->changes_nothing) continue;
+    /* A user's kernel gets a packed, aligned copy on the device, whatever its input was. */
+    if (stage->source) node.input = add_node(job, &(GpuflowNode){.input = node.input});
+    node.program = gpuflow_program_ref(stage);
+    gint index = add_node(job, &node);
+    if (!stage->routine.passes_on) result = index;
+    if (stage->tallies->len && !stage->routine.keeps_report && report && !*report)
+      *report = gpuflow_report_new(job, index);
+  }
+  return result;
+}
+
+/* Takes the reference to the job. */
+static GpuflowArray *new_result(GpuflowJob *job, gint node) {
   GpuflowArray *array = g_new(GpuflowArray, 1);
-  *array = (GpuflowArray){.chain = job->chain, .layout = *layout, .job = job, .node = node};
+  *array =
+      (GpuflowArray){.chain = job->chain, .layout = gpuflow_job_layout(job, node), .job = job, .node = node};
   g_atomic_ref_count_init(&array->references);
+  job->nodes[node].is_held = TRUE;
   return array;
 }
 
-GpuflowArray *gpuflow_job_record(GpuflowArray *input, const GpuflowNode *step) {
-  const GpuflowProgram *program = step->program;
-  GpuflowLayout layout = program ? gpuflow_program_result(program, &input->layout) : input->layout;
+/* With the lock held, which it lets go. */
+static GpuflowArray *extend(GpuflowArray *input, const GpuflowNode *step, GpuflowReport **report) {
+  GpuflowJob *job = input->job;
+  gint node = add_step(job, (gint)input->node, *step, report);
+  GpuflowArray *result = input;
+  if (g_atomic_ref_count_compare(&input->references, 1)) {
+    /* Nobody else can see the input, so it becomes the result, and the step allocates nothing. */
+    job->nodes[input->node].is_held = FALSE;
+    job->nodes[input->node = node].is_held = TRUE;
+    input->layout = gpuflow_job_layout(job, node);
+  } else if (node != (gint)input->node) {
+    result = new_result(gpuflow_job_ref(job), node);
+  }
+  g_mutex_unlock(&job->lock);
+  if (result != input) gpuflow_array_unref(input);
+  return result;
+}
+
+GpuflowArray *gpuflow_job_record(GpuflowArray *input, const GpuflowNode *step, GpuflowReport **report) {
   GpuflowJob *job = input->job;
   if (job) {
     g_mutex_lock(&job->lock);
-    if (job->stage == GPUFLOW_JOB_OPEN && input->node == job->n_nodes - 1) {
-      guint node = add_node(job, step);
-      /* If nobody else can see the input, it becomes the result, and the step allocates nothing. */
-      gboolean is_shared = !g_atomic_ref_count_compare(&input->references, 1);
-      job->nodes[input->node].is_held = is_shared;
-      g_mutex_unlock(&job->lock);
-      if (!is_shared) {
-        input->node = node;
-        input->layout = layout;
-        return input;
-      }
-      GpuflowArray *result = new_result(gpuflow_job_ref(job), node, &layout);
-      gpuflow_array_unref(input);
-      return result;
-    }
+    if (job->stage == GPUFLOW_JOB_OPEN) return extend(input, step, report);
     g_mutex_unlock(&job->lock);
     /* A job runs only on finished input. Waiting now keeps jobs from nesting; a failure shows in the chain.
      */
     gpuflow_job_wait(job, NULL);
   }
   job = new_job(input);
-  return new_result(job, add_node(job, step), &layout);
+  gint node = add_step(job, -1, *step, report);
+  if (node >= 0) return new_result(job, node);
+  /* The step only looks at its input, and its report holds the job. */
+  gpuflow_array_ref(input);
+  gpuflow_job_unref(job);
+  return input;
 }
 
 gboolean gpuflow_job_direct(GpuflowArray *array, gboolean to_host) {
@@ -120,7 +148,7 @@ void gpuflow_job_drop_result(GpuflowJob *job, guint node) {
 }
 
 GpuflowLayout gpuflow_job_layout(const GpuflowJob *job, gint node) {
-  while (node >= 0 && !job->nodes[node].program) node--;
+  while (node >= 0 && !job->nodes[node].program) node = job->nodes[node].input;
   return node < 0 ? job->layout : gpuflow_program_result(job->nodes[node].program, &job->layout);
 }
 

@@ -18,10 +18,12 @@ struct GpuflowArray {
   GpuflowLoan loan;
 };
 
-/* A recorded step. */
+/* A recorded stage of a step. Nodes are known by their index, and the job's input as -1. */
 typedef struct {
   GpuflowProgram *program;        /* NULL for a plain copy */
   GpuflowArray *operand;          /* where the kernels can read it; or NULL */
+  gint input;                     /* the node whose result it takes */
+  gint inner_operand;             /* the same, for the operand of a program that is `from_input` */
   gint64 position;                /* the frames of a signal that the step has seen */
   const GpuflowView *destination; /* the caller's memory, in place of a block; or NULL */
   gboolean is_held;               /* an array stands for its result */
@@ -59,16 +61,28 @@ struct GpuflowJob {
   /* The engine's. */
   GList link;
   GpuflowJob *previous, *next; /* those in its batch that share its state */
-  guint task;
+  guint task, round;
 
   GpuflowNode first_nodes[6];
 };
 
-/* Takes the reference to `input` and those in `step`, and returns the result. */
-GpuflowArray *gpuflow_job_record(GpuflowArray *input, const GpuflowNode *step);
+/* Records `step`, a node for each of its program's stages, and returns the result. Takes the references to
+ * `input` and to the operand. `report`, if it is not NULL, gets that of the stage that makes one. */
+GpuflowArray *gpuflow_job_record(GpuflowArray *input, const GpuflowNode *step, GpuflowReport **report);
 
-/* The report of the node that `result` has just come from. */
-GpuflowReport *gpuflow_report_new(const GpuflowArray *result, GpuflowProgram *program);
+/* Records a plain copy in the same way. */
+static inline GpuflowArray *gpuflow_job_copy(GpuflowArray *input) {
+  return gpuflow_job_record(input, &(GpuflowNode){0}, NULL);
+}
+
+struct GpuflowReport {
+  GpuflowJob *job;
+  guint node;
+  GpuflowProgram *program; /* the job lets go of it when it is done */
+  gboolean is_learning;
+};
+
+GpuflowReport *gpuflow_report_new(GpuflowJob *job, guint node);
 
 /* Has `array` written to the host or the device, if its job is still open. */
 gboolean gpuflow_job_direct(GpuflowArray *array, gboolean to_host);

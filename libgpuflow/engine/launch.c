@@ -71,9 +71,12 @@ static gboolean place_result(GpuflowLaunch *launch, const GpuflowBackend *backen
 static gboolean place_memo(GpuflowLaunch *launch, const GpuflowBackend *backend, const GpuflowJob *job,
                            const GpuflowPass *pass, const GpuflowPassMemo *use, GError **error) {
   const GpuflowProgram *program = job->nodes[use->node].program;
-  const GpuflowInstruction *instruction = gpuflow_instruction_at(pass->instructions, use->value);
   GpuflowStateMemo *memo = &program->state->memos[use->memo];
-  GpuflowLayout layout = gpuflow_job_layout(job, (gint)use->node - 1);
+  if (pass->phases)
+    return memo->block || (memo->block = gpuflow_pool_take(launch->pool, backend->device_place,
+                                                           program->routine.memory_size, error));
+  const GpuflowInstruction *instruction = gpuflow_instruction_at(pass->instructions, use->value);
+  GpuflowLayout layout = gpuflow_job_layout(job, job->nodes[use->node].input);
   GpuflowGeometry grid;
   gpuflow_layout_measure(&layout, &grid);
   guint64 columns = instruction->opcode == GPUFLOW_BEFORE ? grid.columns / layout.width : grid.columns;
@@ -114,7 +117,9 @@ static gboolean place_job(GpuflowLaunch *launch, const GpuflowBackend *backend, 
 }
 
 void gpuflow_launch_start(GpuflowLaunch *launch, GpuflowBackend *backend) {
-  guint n_kernels = launch->plan->passes->len;
+  guint n_kernels = 0;
+  for (guint i = 0; i < launch->plan->passes->len; i++)
+    n_kernels += gpuflow_pass_count_kernels(gpuflow_plan_pass(launch->plan, i));
   for (GList *link = launch->jobs.head; link; link = link->next) {
     GpuflowJob *job = link->data;
     GpuflowStats stats = {0};

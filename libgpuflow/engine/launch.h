@@ -5,6 +5,10 @@
 #include "engine/plan.h"
 #include "engine/pool.h"
 
+/* A stream's buffers go through a routine one after another, in rounds. Each number of rounds is a graph of
+ * its own. */
+enum { GPUFLOW_MAX_ROUNDS = 4 };
+
 typedef struct {
   guint8 *to;
   const guint8 *from;
@@ -31,6 +35,7 @@ struct GpuflowLaunch {
   gsize table_size;
   gsize tallies_size; /* the table's last part, which the back end leaves filled in on the host */
   guint n_tasks;
+  guint n_rounds;    /* the most tasks of one stream */
   GArray *passes;    /* GpuflowLaunchPass; empty if there is nothing to run */
   GArray *downloads; /* GpuflowTransfer */
 

@@ -29,27 +29,30 @@ static GpuflowPass *add_pass(GpuflowPlan *plan, guint node) {
   return last_pass(plan);
 }
 
-/* `values` gets the components that the pass reads. */
-static void begin_pass(GpuflowPlan *plan, guint node, const GpuflowFormat *format, GpuflowValue *values) {
+/* `values` gets the components of the node's input, which the pass reads. */
+static void begin_pass(GpuflowPlan *plan, const GpuflowJob *job, guint node, GpuflowValue *values) {
   GpuflowPass *pass = add_pass(plan, node);
-  for (guint i = 0; i < format->n_components; i++) {
-    GpuflowInstruction load = gpuflow_instruction_load(format, i);
-    load.port = add_port(pass, &(GpuflowPassPort){(gint)node - 1, format->components[i].plane, *format});
+  const gint input = job->nodes[node].input;
+  const GpuflowFormat format = gpuflow_job_layout(job, input).format;
+  for (guint i = 0; i < format.n_components; i++) {
+    GpuflowInstruction load = gpuflow_instruction_load(&format, i);
+    load.port = add_port(pass, &(GpuflowPassPort){input, format.components[i].plane, format});
     values[i] = gpuflow_instruction_append(pass->instructions, &load);
   }
 }
 
 /* Turns `values` from the program's inputs into its outputs. */
-static void inline_program(GpuflowPass *pass, guint node, const GpuflowProgram *program,
-                           GpuflowValue *values) {
+static void inline_program(GpuflowPass *pass, const GpuflowJob *job, guint node, GpuflowValue *values) {
+  const GpuflowProgram *program = job->nodes[node].program;
+  const gint operand_node = program->from_input ? job->nodes[node].inner_operand : (gint)node;
   g_autofree GpuflowValue *renamed = g_new(GpuflowValue, program->instructions->len);
   for (guint i = 0; i < program->instructions->len; i++) {
     GpuflowInstruction instruction = *gpuflow_instruction_at(program->instructions, i);
     const GpuflowFormat *operand = &program->operand.format;
     if (instruction.from_operand) {
-      instruction.port =
-          add_port(pass, &(GpuflowPassPort){(gint)node, operand->components[instruction.component].plane,
-                                            *operand, TRUE, instruction.opcode == GPUFLOW_PICK});
+      instruction.port = add_port(
+          pass, &(GpuflowPassPort){operand_node, operand->components[instruction.component].plane, *operand,
+                                   !program->from_input, instruction.opcode == GPUFLOW_PICK});
     } else if (instruction.opcode == GPUFLOW_LOAD) {
       renamed[i] = values[instruction.component];
       continue;
@@ -83,26 +86,22 @@ static void add_stores(GpuflowPass *pass, guint node, const GpuflowFormat *forma
   }
 }
 
-/* The pass before a user's kernel writes both its input and, as a copy of that, its output. */
-static void add_user_kernel(GpuflowPlan *plan, guint node, const GpuflowProgram *program,
-                            const GpuflowValue *values) {
-  const GpuflowFormat *format = &program->input.format;
-  add_stores(last_pass(plan), node - 1, format, values);
-  add_stores(last_pass(plan), node, format, values);
+static void add_opaque_pass(GpuflowPlan *plan, const GpuflowJob *job, guint node) {
+  const GpuflowProgram *program = job->nodes[node].program;
   GpuflowPass *pass = add_pass(plan, node);
   pass->end_node = node + 1;
   pass->source = g_strdup(program->source);
   pass->function = g_strdup(program->function);
   pass->n_constants = program->constants->len;
   for (guint i = 0; i < 2 * GPUFLOW_MAX_COMPONENTS; i++) {
-    GpuflowPassPort port = {(gint)(node - 1 + i / GPUFLOW_MAX_COMPONENTS), i % GPUFLOW_MAX_COMPONENTS,
-                            *format};
+    GpuflowPassPort port = {i < GPUFLOW_MAX_COMPONENTS ? job->nodes[node].input : (gint)node,
+                            i % GPUFLOW_MAX_COMPONENTS};
     g_array_append_val(pass->ports, port);
   }
-}
-
-static gboolean is_user_kernel(const GpuflowJob *job, guint node) {
-  return job->nodes[node].program && job->nodes[node].program->source;
+  if (!program->phases) return;
+  pass->phases = g_ptr_array_ref(program->phases);
+  pass->keeps_places = TRUE;
+  g_array_append_vals(pass->memos, &(GpuflowPassMemo){node}, 1);
 }
 
 /* A gather computes its input again for each neighbour, which rules out a state or another gather before it.
@@ -110,7 +109,9 @@ static gboolean is_user_kernel(const GpuflowJob *job, guint node) {
 static gboolean needs_new_pass(const GpuflowJob *job, const GpuflowPass *pass, guint node) {
   const GpuflowProgram *program = job->nodes[node].program;
   const GpuflowProgram *last = job->nodes[node - 1].program;
-  if (node - pass->first_node >= MAX_FUSED_STEPS) return TRUE;
+  if (node - pass->first_node >= MAX_FUSED_STEPS || job->nodes[node].input != (gint)node - 1 ||
+      gpuflow_program_is_opaque(last))
+    return TRUE;
   /* A pass has one idea of where the channels lie in its grid. */
   if (last && last->input.format.weave != last->output.format.weave &&
       last->input.format.weave != GPUFLOW_WEAVE_MOSAIC)
@@ -122,33 +123,43 @@ static gboolean needs_new_pass(const GpuflowJob *job, const GpuflowPass *pass, g
   return FALSE;
 }
 
+/* Every result is stored, until pruning finds out which are needed. */
 static void join_steps(GpuflowPlan *plan, const GpuflowJob *job, gboolean fuse) {
   GpuflowValue values[GPUFLOW_MAX_COMPONENTS] = {0};
-  GpuflowFormat format = job->layout.format;
-  begin_pass(plan, 0, &format, values);
   for (guint i = 0; i < job->n_nodes; i++) {
     const GpuflowProgram *program = job->nodes[i].program;
-    if (is_user_kernel(job, i)) {
-      add_user_kernel(plan, i, program, values);
-      begin_pass(plan, i + 1, &format, values);
+    const GpuflowFormat format = gpuflow_job_layout(job, (gint)i).format;
+    if (gpuflow_program_is_opaque(program)) {
+      /* A user's kernel finds a copy of its input in its output. */
+      if (program->source) add_stores(last_pass(plan), i, &format, values);
+      add_opaque_pass(plan, job, i);
       continue;
     }
-    GpuflowPass *pass = last_pass(plan);
-    if (program) {
-      inline_program(pass, i, program, values);
-      format = program->output.format;
-    }
-    pass->end_node = i + 1;
-    gboolean splits =
-        i + 1 < job->n_nodes && !is_user_kernel(job, i + 1) && (!fuse || needs_new_pass(job, pass, i + 1));
-    if (splits || job->nodes[i].is_held) add_stores(pass, i, &format, values);
-    if (splits) begin_pass(plan, i + 1, &format, values);
+    if (i == 0 || !fuse || needs_new_pass(job, last_pass(plan), i)) begin_pass(plan, job, i, values);
+    if (program) inline_program(last_pass(plan), job, i, values);
+    add_stores(last_pass(plan), i, &format, values);
+    last_pass(plan)->end_node = i + 1;
   }
 }
 
-/* Keeps what a held result, a state, a tally or the next pass needs. Takes the planes that the next pass
- * reads, and returns those that this one does. */
-static guint prune(GpuflowPlan *plan, GpuflowPass *pass, const GpuflowJob *job, guint wanted_planes) {
+/* Both of these take `wanted`, the planes of each node's result that are held or that a later pass reads, and
+ * add those that this pass reads. They return whether it has anything to do. */
+
+static gboolean prune_opaque(GpuflowPlan *plan, const GpuflowPass *pass, const GpuflowJob *job,
+                             guint *wanted) {
+  const GpuflowNode *node = &job->nodes[pass->first_node];
+  if (pass->source && !wanted[pass->first_node]) return FALSE;
+  wanted[node->input] = G_MAXUINT;
+  if (pass->source) wanted[pass->first_node] = G_MAXUINT;
+  plan->is_written[pass->first_node] = !node->program->routine.passes_on;
+  plan->has_user_kernel |= pass->source != NULL;
+  plan->has_routine |= pass->phases != NULL;
+  plan->has_tallies |= node->program->tallies_size > 0;
+  return TRUE;
+}
+
+/* Keeps what a wanted result, a state or a tally needs. */
+static gboolean prune(GpuflowPlan *plan, GpuflowPass *pass, guint *wanted) {
   g_autoptr(GArray) instructions = pass->instructions;
   g_autoptr(GArray) ports = pass->ports;
   g_autofree gboolean *is_needed = g_new(gboolean, instructions->len);
@@ -157,20 +168,19 @@ static guint prune(GpuflowPlan *plan, GpuflowPass *pass, const GpuflowJob *job, 
     const GpuflowPassPort *port = &g_array_index(ports, GpuflowPassPort, instruction->port);
     is_needed[i] = instruction->opcode != GPUFLOW_STORE
                        ? instruction->remembers || instruction->opcode == GPUFLOW_TALLY
-                       : job->nodes[port->node].is_held || wanted_planes >> port->plane & 1;
+                       : (wanted[port->node] >> port->plane & 1) != 0;
   }
   gpuflow_instructions_mark_inputs(instructions, is_needed);
 
   pass->instructions = g_array_new(FALSE, FALSE, sizeof(GpuflowInstruction));
   pass->ports = g_array_new(FALSE, FALSE, sizeof(GpuflowPassPort));
   g_autofree GpuflowValue *renamed = g_new(GpuflowValue, instructions->len);
-  guint read_planes = 0;
   for (guint i = 0; i < instructions->len; i++) {
     if (!is_needed[i]) continue;
     GpuflowInstruction instruction = *gpuflow_instruction_at(instructions, i);
     const GpuflowPassPort *port = &g_array_index(ports, GpuflowPassPort, instruction.port);
     for (guint j = 0; j < instruction.n_inputs; j++) instruction.inputs[j] = renamed[instruction.inputs[j]];
-    if (instruction.opcode == GPUFLOW_LOAD && !port->is_operand) read_planes |= 1U << port->plane;
+    if (instruction.opcode < GPUFLOW_STORE && !port->is_operand) wanted[port->node] |= 1U << port->plane;
     if (instruction.opcode == GPUFLOW_STORE) plan->is_written[port->node] = TRUE;
     plan->has_tallies |= instruction.opcode == GPUFLOW_TALLY;
     if (instruction.opcode <= GPUFLOW_STORE) instruction.port = add_port(pass, port);
@@ -178,7 +188,7 @@ static guint prune(GpuflowPlan *plan, GpuflowPass *pass, const GpuflowJob *job, 
     if (instruction.remembers)
       g_array_index(pass->memos, GpuflowPassMemo, instruction.memo).value = renamed[i];
   }
-  return read_planes;
+  return pass->instructions->len > 0;
 }
 
 static void place_parts(GpuflowPass *pass) {
@@ -192,6 +202,7 @@ static void clear_pass(gpointer data) {
   g_array_unref(pass->instructions);
   g_array_unref(pass->ports);
   g_array_unref(pass->memos);
+  g_clear_pointer(&pass->phases, g_ptr_array_unref);
   g_free(pass->source);
   g_free(pass->function);
 }
@@ -203,18 +214,18 @@ GpuflowPlan *gpuflow_plan_new(const GpuflowJob *job, gboolean fuse) {
   plan->is_written = g_new0(gboolean, job->n_nodes);
   g_mutex_init(&plan->compile_lock);
   join_steps(plan, job, fuse);
+  g_autofree guint *from_input = g_new0(guint, job->n_nodes + 1);
+  guint *wanted = from_input + 1;
+  for (guint i = 0; i < job->n_nodes; i++) wanted[i] = job->nodes[i].is_held ? G_MAXUINT : 0;
   for (guint i = plan->passes->len; i-- > 0;) {
     GpuflowPass *pass = &g_array_index(plan->passes, GpuflowPass, i);
-    if (pass->source)
-      plan->input_planes = plan->input_planes || job->nodes[pass->first_node].is_held ? G_MAXUINT : 0;
-    else
-      plan->input_planes = prune(plan, pass, job, plan->input_planes);
-    gboolean is_needed = pass->source ? plan->input_planes != 0 : pass->instructions->len > 0;
+    gboolean is_needed =
+        pass->source || pass->phases ? prune_opaque(plan, pass, job, wanted) : prune(plan, pass, wanted);
     plan->keeps_places |= pass->keeps_places;
-    plan->has_user_kernel |= pass->source && is_needed;
     place_parts(pass);
     if (!is_needed) g_array_remove_index(plan->passes, i);
   }
+  plan->input_planes = *from_input;
   return plan;
 }
 

@@ -16,16 +16,17 @@ typedef struct {
 typedef struct {
   guint node;
   guint memo;         /* in that node's state */
-  GpuflowValue value; /* the instruction that uses it */
+  GpuflowValue value; /* the instruction that uses it, unless a routine does */
 } GpuflowPassMemo;
 
 typedef struct {
   guint first_node, end_node;
   GArray *instructions; /* only those that something needs */
   GArray *ports, *memos;
-  char *source,
-      *function;     /* of a user's kernel, in place of instructions. Its ports are four in, then four out. */
-  guint n_constants; /* its nodes', one after another */
+  /* In place of instructions, a user's kernel or a routine. Their ports are four in, then four out. */
+  char *source, *function;
+  GPtrArray *phases;
+  guint n_constants;     /* its nodes', one after another */
   gboolean keeps_places; /* it has state for each place, so one thread does a stream's buffers in order */
   gsize memos_offset, constants_offset, task_size;
 } GpuflowPass;
@@ -35,7 +36,7 @@ struct GpuflowPlan {
   GArray *passes;
   guint input_planes;   /* a bit for each that is read */
   gboolean *is_written; /* for each node */
-  gboolean keeps_places, has_user_kernel, has_tallies;
+  gboolean keeps_places, has_user_kernel, has_routine, has_tallies;
 
   GMutex compile_lock;
   _Atomic(gpointer) code; /* the back end's */
@@ -55,6 +56,14 @@ static inline const GpuflowPass *gpuflow_plan_pass(const GpuflowPlan *plan, guin
 
 static inline const GpuflowPassPort *gpuflow_pass_port(const GpuflowPass *pass, guint index) {
   return &g_array_index(pass->ports, GpuflowPassPort, index);
+}
+
+static inline const GpuflowPhase *gpuflow_pass_phase(const GpuflowPass *pass, guint index) {
+  return pass->phases->pdata[index];
+}
+
+static inline guint gpuflow_pass_count_kernels(const GpuflowPass *pass) {
+  return pass->phases ? pass->phases->len : 1;
 }
 
 /* The component of a store's input. */

@@ -17,6 +17,7 @@ struct GpuflowPlans {
 typedef struct {
   guint8 digest[GPUFLOW_DIGEST_SIZE];
   guint32 is_held;
+  gint32 input, inner_operand;
 } NodeKey;
 
 typedef struct {
@@ -39,7 +40,7 @@ static Key *new_key(const GpuflowJob *job, gboolean fuse) {
   *key = (Key){.n_nodes = job->n_nodes, .fuse = fuse, .input = job->layout.format};
   for (guint i = 0; i < job->n_nodes; i++) {
     const GpuflowNode *node = &job->nodes[i];
-    key->nodes[i] = (NodeKey){.is_held = node->is_held};
+    key->nodes[i] = (NodeKey){.is_held = node->is_held, node->input, node->inner_operand};
     if (node->program) memcpy(key->nodes[i].digest, node->program->digest, GPUFLOW_DIGEST_SIZE);
     key->hash = key->hash * 257 + key->nodes[i].digest[0];
   }

@@ -16,6 +16,7 @@ static void clear_program(gpointer data) {
   g_array_unref(program->constants);
   g_array_unref(program->lists);
   g_array_unref(program->tallies);
+  g_clear_pointer(&program->phases, g_ptr_array_unref);
   g_free(program->source);
   g_free(program->function);
   g_byte_array_unref(program->list_data);
@@ -23,10 +24,9 @@ static void clear_program(gpointer data) {
   if (program->state) g_atomic_rc_box_release_full(program->state, clear_state);
 }
 
-GpuflowProgram *gpuflow_program_new(const GpuflowLayout *input, const GpuflowLayout *output) {
+GpuflowProgram *gpuflow_program_new(const GpuflowLayout *input) {
   GpuflowProgram *program = g_atomic_rc_box_new0(GpuflowProgram);
-  program->input = *input;
-  program->output = *output;
+  program->input = program->output = *input;
   program->position = -1;
   program->instructions = g_array_new(FALSE, FALSE, sizeof(GpuflowInstruction));
   program->constants = g_array_new(FALSE, FALSE, sizeof(GpuflowConstant));
@@ -84,7 +84,8 @@ gboolean gpuflow_program_inherit(GpuflowProgram *program, const GpuflowProgram *
   gboolean continues = earlier && is_like(&program->input, &earlier->input);
   if (program->next) gpuflow_program_inherit(program->next, earlier ? earlier->next : NULL);
   if (!program->n_memos) return continues;
-  if (continues && memcmp(earlier->digest, program->digest, sizeof program->digest) == 0) {
+  if (continues && memcmp(earlier->digest, program->digest, sizeof program->digest) == 0 &&
+      earlier->routine.memory_size == program->routine.memory_size) {
     program->state = g_atomic_rc_box_acquire(earlier->state);
   } else {
     program->state =

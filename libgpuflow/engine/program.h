@@ -62,6 +62,7 @@ typedef struct {
   guint64 batch;          /* the last batch that looked at it */
   gboolean is_closed;     /* an earlier job is left out of that batch, so no later one may go in */
   struct GpuflowJob *job; /* the last one that went in */
+  guint n_recorded;       /* up to the warm-up; this alone is the recording thread's */
   guint n_memos;
   GpuflowStateMemo memos[];
 } GpuflowState;
@@ -91,7 +92,10 @@ typedef struct GpuflowProgram {
   gboolean changes_nothing, keeps_places;
   guint reach;                 /* how far away the neighbours are that it reads; 0 for a point step */
   struct GpuflowProgram *next; /* the step's next stage, or NULL */
-  char *source, *function;     /* of a user's kernel, which takes the place of instructions */
+  gboolean from_input;     /* it takes the step's input, and any operand is the result of the stage before */
+  char *source, *function; /* of a user's kernel, which takes the place of instructions, */
+  GPtrArray *phases;       /* as do those of a routine; or NULL */
+  GpuflowRoutine routine;  /* its settings are in `list_data` */
 
   GArray *constants; /* GpuflowConstant */
   gint position;     /* the constant that gets a signal's position, or -1 */
@@ -136,10 +140,10 @@ gboolean gpuflow_program_inherit(GpuflowProgram *program, const GpuflowProgram *
 gboolean gpuflow_program_takes(const GpuflowProgram *program, const GpuflowLayout *input,
                                const GpuflowLayout *operand);
 
-/* The layout of the result for an input that the program takes. */
+/* The layout of the stage's result for an input that the step takes. */
 GpuflowLayout gpuflow_program_result(const GpuflowProgram *program, const GpuflowLayout *input);
 
-GpuflowProgram *gpuflow_program_new(const GpuflowLayout *input, const GpuflowLayout *output);
+GpuflowProgram *gpuflow_program_new(const GpuflowLayout *input);
 GpuflowProgram *gpuflow_program_ref(GpuflowProgram *program);
 void gpuflow_program_unref(GpuflowProgram *program);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GpuflowProgram, gpuflow_program_unref)
@@ -165,6 +169,11 @@ guint gpuflow_instructions_allocate(const GArray *instructions, guint *registers
 
 /* The instruction that loads a component of `format`. */
 GpuflowInstruction gpuflow_instruction_load(const GpuflowFormat *format, guint component);
+
+/* Whether it is a pass of its own, with no instructions. */
+static inline gboolean gpuflow_program_is_opaque(const GpuflowProgram *program) {
+  return program && (program->source || program->phases);
+}
 
 /* Whether it computes its input again at other places. */
 static inline gboolean gpuflow_instruction_gathers(const GpuflowInstruction *instruction) {

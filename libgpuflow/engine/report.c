@@ -4,17 +4,13 @@
 #include "engine/job.h"
 #include "kernels/tally.h"
 
-struct GpuflowReport {
-  GpuflowJob *job;
-  guint node;
-  GpuflowProgram *program; /* the job lets go of it when it is done */
-};
-
-GpuflowReport *gpuflow_report_new(const GpuflowArray *result, GpuflowProgram *program) {
+GpuflowReport *gpuflow_report_new(GpuflowJob *job, guint node) {
   GpuflowReport *report = g_new(GpuflowReport, 1);
-  *report = (GpuflowReport){gpuflow_job_ref(result->job), result->node, gpuflow_program_ref(program)};
+  *report = (GpuflowReport){gpuflow_job_ref(job), node, gpuflow_program_ref(job->nodes[node].program)};
   return report;
 }
+
+GpuflowJob *gpuflow_report_get_job(GpuflowReport *report) { return report->job; }
 
 void gpuflow_report_free(GpuflowReport *report) {
   gpuflow_job_unref(report->job);

@@ -135,6 +135,10 @@ char *gpuflow_step_get_text(GpuflowStep *step, const char *name) {
   return parameter ? g_strdup(setting_of(step, parameter)->text) : NULL;
 }
 
+GpuflowResult gpuflow_step_get_result(GpuflowStep *step) {
+  return step->operation->choose_result ? step->operation->choose_result(step) : step->operation->result;
+}
+
 gboolean gpuflow_step_check(GpuflowStep *step, GpuflowChain *chain, gboolean has_operand, GError **error) {
   g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&step->lock);
   gboolean has_text = FALSE;
@@ -169,7 +173,9 @@ static gboolean update_program(GpuflowStep *step, const GpuflowLayout *input, co
 gboolean gpuflow_step_prepare(GpuflowStep *step, const GpuflowLayout *input, GpuflowLayout *output,
                               GError **error) {
   if (!gpuflow_layout_check(input, error) || !update_program(step, input, NULL, error)) return FALSE;
-  *output = gpuflow_program_result(step->program, input);
+  const GpuflowProgram *last = step->program;
+  while (last->next) last = last->next;
+  *output = gpuflow_program_result(last, input);
   return TRUE;
 }
 
@@ -188,18 +194,17 @@ GpuflowArray *gpuflow_step_record(GpuflowStep *step, GpuflowArray *input, Gpuflo
   }
   node.position = step->position;
   if (input->layout.format.kind == GPUFLOW_SIGNAL) step->position += (gint64)input->layout.width;
-  for (GpuflowProgram *stage = step->program; stage; stage = stage->next) {
-    if (stage->changes_nothing) continue;
-    /* A user's kernel gets a packed, aligned copy on the device, whatever its input was. */
-    if (stage->source) input = gpuflow_job_record(input, &(GpuflowNode){0});
-    node.program = gpuflow_program_ref(stage);
-    input = gpuflow_job_record(input, &node);
-    if (!stage->tallies->len) continue;
-    g_clear_pointer(&step->report, gpuflow_report_free);
-    step->report = gpuflow_report_new(input, stage);
+  GpuflowProgram *program = node.program = step->program;
+  g_clear_pointer(&step->report, gpuflow_report_free);
+  if (program->changes_nothing && !program->next) {
+    g_clear_pointer(&node.operand, gpuflow_array_unref);
+    return input;
   }
-  if (!node.program) g_clear_pointer(&node.operand, gpuflow_array_unref);
-  return input;
+  GpuflowArray *result = gpuflow_job_record(input, &node, &step->report);
+  gboolean is_learning = program->routine.warm_up && program->state->n_recorded < program->routine.warm_up;
+  if (is_learning) program->state->n_recorded++;
+  if (step->report) step->report->is_learning = is_learning;
+  return result;
 }
 
 GpuflowReport *gpuflow_step_take_report(GpuflowStep *step) { return g_steal_pointer(&step->report); }

@@ -13,8 +13,9 @@ enum { MAX_AGE = 1 << 24 };
 
 /* Numbers the tasks, those that start a stream's run first, and returns how many of those there are. */
 static guint number_tasks(GpuflowLaunch *launch) {
-  launch->n_tasks = 0;
+  launch->n_tasks = launch->n_rounds = 0;
   FOR_EACH_JOB(job, launch) {
+    launch->n_rounds = MAX(launch->n_rounds, job->round + 1);
     job->next = NULL;
     if (job->previous)
       job->previous->next = job;
@@ -78,14 +79,15 @@ static GpuflowPort port_of(const GpuflowJob *job, const GpuflowPassPort *use) {
   GpuflowGeometry geometry;
   gpuflow_layout_measure(&layout, &geometry);
   const GpuflowPlane *plane = &geometry.planes[use->plane];
-  if (node && !use->is_operand && !node->destination)
-    return (GpuflowPort){node->target + plane->offset,
+  if (node && !use->is_operand && !node->destination && !use->is_picked)
+    return (GpuflowPort){node->target ? node->target + plane->offset : NULL,
                          (int64_t)plane->pitch,
                          {(int64_t)plane->row_bytes},
                          {(int64_t)plane->size}};
-  GpuflowView view = !node             ? job->source
-                     : use->is_operand ? gpuflow_array_view(node->operand)
-                                       : *node->destination;
+  GpuflowView view = !node               ? job->source
+                     : use->is_operand   ? gpuflow_array_view(node->operand)
+                     : node->destination ? *node->destination
+                                         : gpuflow_view_packed(&layout, GPUFLOW_PLACE_DEVICE, node->target);
   if (use->is_picked) return picked_port(&layout, &view);
   return (GpuflowPort){view.data[use->plane], (int64_t)view.pitch[use->plane], {(int64_t)plane->row_bytes}};
 }
@@ -94,11 +96,11 @@ static GpuflowMemo memo_of(const GpuflowJob *job, const GpuflowPass *pass, const
                            GpuflowTask *task) {
   GpuflowStateMemo *memo = &job->nodes[use->node].program->state->memos[use->memo];
   if (!memo->block) return (GpuflowMemo){0};
-  const GpuflowInstruction *instruction = gpuflow_instruction_at(pass->instructions, use->value);
-  GpuflowMemo entry = {.data = gpuflow_block_get_data(memo->block),
-                       .pitch = (int64_t)gpuflow_memo_pitch(instruction, memo->columns),
-                       .age = memo->age};
+  GpuflowMemo entry = {.data = gpuflow_block_get_data(memo->block), .age = memo->age};
   memo->age = MIN(memo->age + 1, MAX_AGE);
+  if (pass->phases) return entry;
+  const GpuflowInstruction *instruction = gpuflow_instruction_at(pass->instructions, use->value);
+  entry.pitch = (int64_t)gpuflow_memo_pitch(instruction, memo->columns);
   if (instruction->opcode != GPUFLOW_BEFORE) return entry;
 
   task->continues = entry.age > 0;
@@ -141,7 +143,7 @@ static void write_constants(const GpuflowJob *job, const GpuflowPass *pass, guin
 static void write_task(const GpuflowJob *job, const GpuflowPass *pass, guint8 *table, gsize pass_offset) {
   gsize offset = pass_offset + job->task * pass->task_size;
   GpuflowTask *task = (GpuflowTask *)(table + offset);
-  GpuflowLayout layout = gpuflow_job_layout(job, (gint)pass->first_node - 1);
+  GpuflowLayout layout = gpuflow_job_layout(job, job->nodes[pass->first_node].input);
   write_grid(task, &layout);
   int32_t stride = (int32_t)pass->task_size;
   if (job->next && pass->keeps_places) task->next = (int32_t)job->next->task * stride;

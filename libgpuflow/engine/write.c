@@ -43,7 +43,7 @@ static gboolean can_write_directly(const GpuflowArray *array, const GpuflowView 
 }
 
 static gboolean write_through_host(GpuflowArray *array, const GpuflowView *to, GError **error) {
-  g_autoptr(GpuflowArray) result = gpuflow_array_to_host(gpuflow_job_record(array, &(GpuflowNode){0}), error);
+  g_autoptr(GpuflowArray) result = gpuflow_array_to_host(gpuflow_job_copy(array), error);
   GpuflowView from;
   if (!result || !gpuflow_array_wait(result, &from, error)) return FALSE;
   gpuflow_copy_samples(&result->layout, &from, to);
@@ -59,9 +59,9 @@ gboolean gpuflow_array_write(GpuflowArray *array, const GpuflowView *to, GError 
   if (to->place == GPUFLOW_PLACE_HOST && array->chain->engine->backend->host_place != GPUFLOW_PLACE_HOST)
     return write_through_host(array, to, error);
   if (!can_write_directly(array, to)) {
-    if (!array->job) array = gpuflow_job_record(array, &(GpuflowNode){0});
+    if (!array->job) array = gpuflow_job_copy(array);
     gpuflow_job_wait(array->job, NULL);
   }
-  g_autoptr(GpuflowArray) result = gpuflow_job_record(array, &(GpuflowNode){.destination = to});
+  g_autoptr(GpuflowArray) result = gpuflow_job_record(array, &(GpuflowNode){.destination = to}, NULL);
   return gpuflow_job_wait(result->job, error);
 }

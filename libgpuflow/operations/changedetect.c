@@ -1,5 +1,7 @@
 #include <float.h>
-#include <gpuflow/operation.h>
+#include <gpuflow/step.h>
+
+#include "operations/regions.h"
 
 #define GPUFLOW_ARITHMETIC "kernels/formulas/changedetect.h"
 #include <gpuflow/define-formula.h>
@@ -7,6 +9,10 @@
 GPUFLOW_DEFINE_FORMULA(from_adjacent, 3, 0, GPUFLOW_STATELESS)
 GPUFLOW_DEFINE_FORMULA(from_previous, 1, 0, GPUFLOW_STATEFUL)
 GPUFLOW_DEFINE_FORMULA(from_average, 1, 1, GPUFLOW_STATEFUL)
+GPUFLOW_DEFINE_FORMULA(from_valid_adjacent, 3, 2, GPUFLOW_STATELESS)
+GPUFLOW_DEFINE_FORMULA(from_valid_previous, 1, 2, GPUFLOW_STATEFUL)
+GPUFLOW_DEFINE_FORMULA(from_valid_average, 1, 2, GPUFLOW_STATEFUL)
+GPUFLOW_DEFINE_FORMULA(unless_hole, 2, 1, GPUFLOW_STATELESS)
 GPUFLOW_DEFINE_FORMULA(above_noise, 1, 3, GPUFLOW_STATEFUL)
 GPUFLOW_DEFINE_FORMULA(exceeds, 1, 2, GPUFLOW_STATELESS)
 
@@ -20,7 +26,25 @@ static const GpuflowChoice methods[] = {
     {0},
 };
 
-enum { METHOD, THRESHOLD, RATE };
+typedef enum { MASK, INPUT, OVERLAY } Output;
+
+static const GpuflowChoice outputs[] = {
+    [MASK] = {"mask", "What has changed"},
+    [INPUT] = {"input", "The input, unchanged"},
+    [OVERLAY] = {"overlay", "The input, with changes tinted and regions boxed"},
+    {0},
+};
+
+typedef enum { EVENTS, ALL, NONE } Report;
+
+static const GpuflowChoice reports[] = {
+    [EVENTS] = {"events", "The `start` and the `end` of each event"},
+    [ALL] = {"all", "Those, and an `update` for every buffer"},
+    [NONE] = {"none", "Nothing, which spares the search for regions"},
+    {0},
+};
+
+enum { METHOD, THRESHOLD, RATE, INVALID, OUTPUT, REPORT, TRIGGER, HOLD, MIN_AREA, ZONES, IGNORE };
 
 static const GpuflowParameter parameters[] = {
     [METHOD] = {"method", "What each sample is compared with", GPUFLOW_PARAMETER_CHOICE, .choices = methods},
@@ -31,15 +55,63 @@ static const GpuflowParameter parameters[] = {
          GPUFLOW_PARAMETER_NUMBER, -1, DBL_MAX, -1},
     [RATE] = {"rate", "The share of the way that the mean of `average` moves toward each buffer",
               GPUFLOW_PARAMETER_NUMBER, 0, 1, 0.05},
+    [INVALID] = {"invalid", "A number, or `nan`, that marks a hole: such samples neither count nor teach",
+                 GPUFLOW_PARAMETER_TEXT},
+    [OUTPUT] = {"output", "What it gives", GPUFLOW_PARAMETER_CHOICE, .choices = outputs,
+                .shapes_result = TRUE},
+    [REPORT] = {"report", "What it reports of an image", GPUFLOW_PARAMETER_CHOICE, .choices = reports},
+    [TRIGGER] = {"trigger",
+                 "The share of the watched pixels that must change to start an event, or to keep it going",
+                 GPUFLOW_PARAMETER_NUMBER, 0, 1, 0.002},
+    [HOLD] = {"hold", "The seconds of quiet that end an event", GPUFLOW_PARAMETER_NUMBER, 0, 86400, 1},
+    [MIN_AREA] =
+        {"min-area",
+         "Regions under this share of the frame are neither reported nor counted; the mask keeps them",
+         GPUFLOW_PARAMETER_NUMBER, 0, 1, 0.001},
+    [ZONES] = {"zones",
+               "Polygons that each have their own events, in fractions of the frame: "
+               "`zones,door=<0,0,0.5,0,0.5,1>`",
+               GPUFLOW_PARAMETER_TEXT},
+    [IGNORE] = {"ignore", "Polygons that are not watched, written in the same way or with no names",
+                GPUFLOW_PARAMETER_TEXT},
 };
 
-static GpuflowValue distance(GpuflowBuilder *builder, Method method, GpuflowValue x) {
-  GpuflowCall call = {&from_average_formula, {x}, .constants = {gpuflow_builder_number(builder, RATE)}};
-  if (method == PREVIOUS) {
-    call.formula = &from_previous_formula;
-    call.state_type = GPUFLOW_STATE_SAMPLE;
-  } else if (method == ADJACENT) {
-    call.formula = &from_adjacent_formula;
+typedef struct {
+  Method method;
+  gboolean has_holes;
+  double hole;
+} Detector;
+
+static gboolean read_detector(GpuflowBuilder *builder, Detector *detector, GError **error) {
+  gboolean is_image = gpuflow_builder_layout(builder)->format.kind == GPUFLOW_IMAGE;
+  Method method = (Method)gpuflow_builder_number(builder, METHOD);
+  if (method == AUTO) method = is_image ? AVERAGE : ADJACENT;
+  g_autofree char *text = g_strdup(gpuflow_builder_text(builder, INVALID));
+  char *end = NULL;
+  *detector = (Detector){method, text && *g_strstrip(text), NAN};
+  if (detector->has_holes) detector->hole = g_ascii_strtod(text, &end);
+  if (end && *end)
+    g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID,
+                "\"invalid\" must be a number, or empty: it is \"%s\"", text);
+  else if (!is_image && gpuflow_builder_number(builder, OUTPUT) == OVERLAY)
+    g_set_error_literal(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID,
+                        "An overlay needs images, and the stream is a signal");
+  else
+    return TRUE;
+  return FALSE;
+}
+
+static GpuflowValue distance(GpuflowBuilder *builder, const Detector *detector, GpuflowValue x) {
+  static const GpuflowFormula *const formulas[][2] = {
+      [ADJACENT] = {&from_adjacent_formula, &from_valid_adjacent_formula},
+      [PREVIOUS] = {&from_previous_formula, &from_valid_previous_formula},
+      [AVERAGE] = {&from_average_formula, &from_valid_average_formula},
+  };
+  GpuflowCall call = {formulas[detector->method][detector->has_holes],
+                      {x},
+                      .constants = {gpuflow_builder_number(builder, RATE), detector->hole}};
+  if (detector->method == PREVIOUS) call.state_type = GPUFLOW_STATE_SAMPLE;
+  if (detector->method == ADJACENT) {
     call.inputs[1] = gpuflow_builder_before(builder, x);
     call.inputs[2] = gpuflow_builder_is_first(builder);
   }
@@ -58,10 +130,11 @@ static GpuflowCall noise_filter(const GpuflowFormat *format, GpuflowValue distan
       &above_noise_formula, {distance}, .constants = {least, range / 4, hidden}, .optional = TRUE};
 }
 
-static GpuflowValue changes(GpuflowBuilder *builder, Method method, GpuflowValue x) {
+static GpuflowValue changes(GpuflowBuilder *builder, const Detector *detector, guint component) {
+  const Method method = detector->method;
   const GpuflowFormat *format = &gpuflow_builder_layout(builder)->format;
   double threshold = gpuflow_builder_number(builder, THRESHOLD);
-  GpuflowValue value = distance(builder, method, x);
+  GpuflowValue value = distance(builder, detector, gpuflow_builder_input(builder, component));
   if (method != ADJACENT) {
     GpuflowCall noise = noise_filter(format, value);
     noise.skipped = threshold >= 0;
@@ -73,25 +146,70 @@ static GpuflowValue changes(GpuflowBuilder *builder, Method method, GpuflowValue
   return gpuflow_builder_apply(builder, &call);
 }
 
-static gboolean build(GpuflowBuilder *builder, GError **error) {
-  const GpuflowFormat *format = &gpuflow_builder_layout(builder)->format;
-  Method method = (Method)gpuflow_builder_number(builder, METHOD);
-  if (method == AUTO) method = format->kind == GPUFLOW_IMAGE ? AVERAGE : ADJACENT;
+static GpuflowValue without_holes(GpuflowBuilder *builder, const Detector *detector, guint component) {
+  GpuflowCall call = {
+      &unless_hole_formula,
+      {gpuflow_builder_input(builder, component), gpuflow_builder_operand(builder, component, TRUE)},
+      {detector->hole}};
+  return gpuflow_builder_apply(builder, &call);
+}
 
+static void join_masks(GpuflowBuilder *builder, const Detector *detector,
+                       GpuflowValue (*mask_of)(GpuflowBuilder *, const Detector *, guint)) {
+  const GpuflowFormat *format = &gpuflow_builder_layout(builder)->format;
   GpuflowValue masks[GPUFLOW_MAX_COMPONENTS];
   guint count = 0;
   for (guint i = 0; i < format->n_components; i++) {
     GpuflowRole role = format->components[i].role;
     if (role == GPUFLOW_ROLE_VALUE || role == GPUFLOW_ROLE_LUMA)
-      masks[count++] = changes(builder, method, gpuflow_builder_input(builder, i));
+      masks[count++] = mask_of(builder, detector, i);
   }
   gpuflow_builder_output_mask(builder, masks, count);
-  return TRUE;
+}
+
+typedef enum { DETECT, CLEAR_HOLES, FIND_REGIONS, SHOW_INPUT } Stage;
+
+static gboolean build(GpuflowBuilder *builder, GError **error) {
+  Detector detector;
+  if (!read_detector(builder, &detector, error)) return FALSE;
+  const Output output = (Output)gpuflow_builder_number(builder, OUTPUT);
+  const Report report = gpuflow_builder_layout(builder)->format.kind == GPUFLOW_IMAGE
+                            ? (Report)gpuflow_builder_number(builder, REPORT)
+                            : NONE;
+  if (output == INPUT && report == NONE) return TRUE;
+
+  Stage stages[4] = {DETECT};
+  guint n_stages = 1, index = gpuflow_builder_stage(builder);
+  if (detector.has_holes && detector.method > AVERAGE) stages[n_stages++] = CLEAR_HOLES;
+  if (report != NONE || output == OVERLAY) stages[n_stages++] = FIND_REGIONS;
+  if (output != MASK) stages[n_stages++] = SHOW_INPUT;
+  if (index + 1 < n_stages)
+    gpuflow_builder_then(builder,
+                         stages[index + 1] == FIND_REGIONS ? GPUFLOW_THEN_RESULT : GPUFLOW_THEN_INPUT);
+
+  if (stages[index] == DETECT) join_masks(builder, &detector, changes);
+  if (stages[index] == CLEAR_HOLES) join_masks(builder, &detector, without_holes);
+  if (stages[index] == SHOW_INPUT && output == OVERLAY) gpuflow_build_overlay(builder);
+  if (stages[index] != FIND_REGIONS) return TRUE;
+  const GpuflowWatch watch = {gpuflow_builder_text(builder, ZONES),
+                              gpuflow_builder_text(builder, IGNORE),
+                              gpuflow_builder_number(builder, MIN_AREA),
+                              gpuflow_builder_number(builder, TRIGGER),
+                              gpuflow_builder_number(builder, HOLD),
+                              report != NONE,
+                              report == ALL,
+                              output == OVERLAY};
+  return gpuflow_build_regions(builder, &watch, error);
+}
+
+static GpuflowResult choose_result(GpuflowStep *step) {
+  g_autoptr(GArray) output = gpuflow_step_get(step, parameters[OUTPUT].name);
+  return g_array_index(output, double, 0) == MASK ? GPUFLOW_RESULT_MASK : GPUFLOW_RESULT_SAME;
 }
 
 const GpuflowOperation gpuflow_changedetect_operation = {
     .name = "changedetect",
-    .summary = "Gives a mask of the samples that have changed",
+    .summary = "Finds the samples that have changed, and reports events",
     .details =
         "It reads luma alone from YUV, and from RGB takes a change in any colour. The first sample "
         "(`adjacent`) "
@@ -107,6 +225,7 @@ const GpuflowOperation gpuflow_changedetect_operation = {
         "such as sweeps. A buffer longer than any before it restarts them.",
     .parameters = parameters,
     .n_parameters = G_N_ELEMENTS(parameters),
-    .result = GPUFLOW_RESULT_MASK,
+    .choose_result = choose_result,
+    .reports = GPUFLOW_REPORTS_CHANGES,
     .build = build,
 };

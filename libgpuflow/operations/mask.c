@@ -1,5 +1,5 @@
 /* What the operations that give a mask share. */
-#include <gpuflow/operation.h>
+#include "engine/builder.h"
 
 #define GPUFLOW_ARITHMETIC "kernels/formulas/mask.h"
 #include <gpuflow/define-formula.h>
@@ -15,5 +15,6 @@ void gpuflow_builder_output_mask(GpuflowBuilder *builder, const GpuflowValue *ma
   for (guint i = 1; i < n_masks; i++)
     any =
         gpuflow_builder_apply(builder, &(GpuflowCall){.formula = &either_formula, .inputs = {any, masks[i]}});
+  builder->program->output = gpuflow_layout_mask(&builder->program->input);
   gpuflow_builder_output(builder, 0, any);
 }

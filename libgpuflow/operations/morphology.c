@@ -28,7 +28,8 @@ static const GpuflowParameter parameters[] = {
 static gboolean build(GpuflowBuilder *builder, GError **error) {
   const GpuflowFormat *format = &gpuflow_builder_layout(builder)->format;
   Kind kind = (Kind)gpuflow_builder_number(builder, OPERATION);
-  gboolean is_first = gpuflow_builder_stage(builder, kind >= OPEN ? 2 : 1) == 0;
+  gboolean is_first = gpuflow_builder_stage(builder) == 0;
+  if (is_first && kind >= OPEN) gpuflow_builder_then(builder, GPUFLOW_THEN_RESULT);
   gboolean erodes = is_first == (kind == ERODE || kind == OPEN);
   GpuflowWindow window = {erodes ? &least_formula : &greatest_formula,
                           .start = erodes ? INFINITY : -INFINITY};

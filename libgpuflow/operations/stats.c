@@ -56,6 +56,6 @@ const GpuflowOperation gpuflow_stats_operation = {
         "run by the rounding of that many additions. On a GPU it needs compute capability 6.0.",
     .parameters = parameters,
     .n_parameters = G_N_ELEMENTS(parameters),
-    .reports = TRUE,
+    .reports = GPUFLOW_REPORTS_SUMMARIES,
     .build = build,
 };

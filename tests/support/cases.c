@@ -24,15 +24,26 @@ const char *const all_cases[] = {
     "gpuchangedetect method=previous threshold=0",
     "gpuchangedetect method=previous threshold=30",
     "gpuchangedetect method=average threshold=25 rate=0.3",
-    "gpuchangedetect threshold=12",
+    "gpuchangedetect method=average threshold=12 report=none",
+    "gpuchangedetect method=adjacent threshold=3 invalid=0 report=all trigger=0.5 hold=2",
+    "gpuchangedetect method=previous threshold=3 invalid=nan",
+    "gpuchangedetect method=previous threshold=3 invalid=0 report=none",
+    "gpuchangedetect method=average threshold=3 invalid=0 report=none",
+    "gpuchangedetect method=previous threshold=30 output=input",
+    "gpuadd value=2 ! gpuchangedetect method=previous threshold=30 output=input ! gpumultiply factor=1.5",
+    "gpuchangedetect method=previous threshold=30 output=overlay",
+    "gpuabs ! gpuchangedetect method=adjacent threshold=9 output=overlay min-area=0.0137 "
+    "zones=\"z,a=<0.013,0.021,0.93,0.11,0.47,0.99>\" ignore=\"i,a=<0.41,0.0,0.607,0.0,0.513,0.77>\" ! gpuadd "
+    "value=1",
     "gpumultiply factor=1.25 ! gpuadd values=LIST ! gpuabs ! gpusubtract value=3.5",
     "gpumultiply factors=LIST ! gpuabs ! gpuchangedetect method=adjacent threshold=15 ! gpumultiply factor=3",
     "gpuchangedetect method=previous threshold=9 ! gpuchangedetect method=adjacent ! gpuchangedetect "
-    "threshold=0.7",
+    "method=average threshold=0.7",
     "gpuadd value=2 ! gpustats bins=3 low=-4 high=9",
     "gpublur",
     "gpublur method=gaussian size=7 sigma=2.5",
-    "gpumultiply factors=LIST ! gpublur method=box ! gpuchangedetect threshold=6 ! gpumorphology "
+    "gpumultiply factors=LIST ! gpublur method=box ! gpuchangedetect method=average threshold=6 ! "
+    "gpumorphology "
     "operation=dilate",
     "gpumorphology ! gpublur size=1",
     "gpuexpr expression=" EXPRESSION_OF_PLACES " ! gpumorphology operation=close",
@@ -41,6 +52,7 @@ const char *const all_cases[] = {
 };
 
 gboolean case_takes(const char *steps, const Format *format) {
+  if (format_is_signal(format) && g_regex_match_simple("overlay", steps, 0, 0)) return FALSE;
   return !(format_is_signal(format) || format->family == BAYER) ||
          !g_regex_match_simple("gpublur|gpumorphology", steps, 0, 0);
 }

@@ -1,5 +1,7 @@
 #include "reference.h"
 
+#include "regions.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -20,10 +22,12 @@ Reference *reference_new(const char *steps) {
   g_auto(GStrv) list = g_strsplit(steps, "!", 0);
   Reference *reference = g_malloc0(sizeof(Reference) + g_strv_length(list) * sizeof(Step));
   for (char **step = list; *step; step++) {
-    g_auto(GStrv) words = g_strsplit_set(g_strstrip(*step), " =", 0);
+    g_auto(GStrv) words = g_strsplit(g_strstrip(*step), " ", 0);
     GstStructure *settings = gst_structure_new_empty(words[0]);
-    for (guint i = 1; words[i]; i += 2)
-      gst_structure_set(settings, words[i], G_TYPE_STRING, words[i + 1], NULL);
+    for (guint i = 1; words[i]; i++) {
+      g_auto(GStrv) pair = g_strsplit(words[i], "=", 2);
+      gst_structure_set(settings, pair[0], G_TYPE_STRING, g_strstrip(g_strdelimit(pair[1], "\"", ' ')), NULL);
+    }
     gboolean wraps = g_strcmp0(gst_structure_get_string(settings, "overflow"), "wrap") == 0;
     reference->steps[reference->n_steps++] = (Step){settings, wraps};
   }
@@ -222,13 +226,19 @@ static gboolean differs(const Frame *frame, double a, double b, double threshold
   return a != b && in_precision(frame, fabs(a - b)) > threshold;
 }
 
+static gboolean is_hole(const Step *step, double sample) {
+  const char *text = gst_structure_get_string(step->settings, "invalid");
+  return text && (g_str_equal(text, "nan") ? isnan(sample) : sample == g_ascii_strtod(text, NULL));
+}
+
 static Frame *adjacent(Step *step, const Frame *in, double level) {
   Frame *mask = new_mask(in);
   const Frame *earlier = format_is_signal(&in->format) ? step->memory : NULL;
   EACH_SAMPLE(in) {
     const double *samples = in->planes[p].samples;
     if (in->planes[p].role == CHROMA || (x == 0 && !earlier)) continue;
-    if (differs(in, samples[i], x ? samples[i - 1] : earlier->planes[p].samples[earlier->width - 1], level))
+    double before = x ? samples[i - 1] : earlier->planes[p].samples[earlier->width - 1];
+    if (!is_hole(step, samples[i]) && !is_hole(step, before) && differs(in, samples[i], before, level))
       mark(mask, in, p, i);
   }
   g_clear_pointer(&step->memory, frame_free);
@@ -236,9 +246,8 @@ static Frame *adjacent(Step *step, const Frame *in, double level) {
   return mask;
 }
 
-static Frame *change_detect(Step *step, const Frame *in) {
-  gboolean is_auto = !gst_structure_has_field(step->settings, "method");
-  gboolean averages = is(step, "method", "average") || (is_auto && !format_is_signal(&in->format));
+static Frame *changes(Step *step, const Frame *in) {
+  gboolean averages = is(step, "method", "average");
   double level = number(step, "threshold", 0), rate = in_precision(in, number(step, "rate", 0.05));
   if (in->is_float || averages) level = in_precision(in, level);
   if (!averages && !is(step, "method", "previous")) return adjacent(step, in, level);
@@ -247,16 +256,31 @@ static Frame *change_detect(Step *step, const Frame *in) {
   if (!step->memory || in->width > step->memory->width) {
     g_clear_pointer(&step->memory, frame_free);
     step->memory = frame_copy(in);
+    EACH_SAMPLE(in)
+    if (averages && is_hole(step, in->planes[p].samples[i])) step->memory->planes[p].samples[i] = NAN;
     return mask;
   }
   EACH_SAMPLE(in) {
     double sample = in->planes[p].samples[i], *kept = &step->memory->planes[p].samples[i];
+    if (is_hole(step, sample)) continue;
     if (averages && !isfinite(*kept)) *kept = sample;
-    if (in->planes[p].role != CHROMA && differs(in, sample, *kept, level)) mark(mask, in, p, i);
+    if (in->planes[p].role != CHROMA && (averages || !is_hole(step, *kept)) &&
+        differs(in, sample, *kept, level))
+      mark(mask, in, p, i);
     double moved = in_precision(in, *kept + in_precision(in, rate * in_precision(in, sample - *kept)));
     if (!averages || isfinite(moved)) *kept = averages ? moved : sample;
   }
   return mask;
+}
+
+static Frame *change_detect(Step *step, const Frame *in) {
+  if (is(step, "output", "input")) return frame_copy(in);
+  g_autoptr(Frame) mask = changes(step, in);
+  if (!is(step, "output", "overlay")) return g_steal_pointer(&mask);
+  g_autoptr(Regions) found =
+      regions_find(mask, gst_structure_get_string(step->settings, "zones"),
+                   gst_structure_get_string(step->settings, "ignore"), number(step, "min-area", 0.001));
+  return regions_paint(found, mask, in);
 }
 
 /* The nearest sample that the plane has. */

@@ -26,6 +26,7 @@ typedef struct {
   double minimum, maximum, initial;
   const GpuflowChoice *choices; /* ends with an entry that has no name */
   const char *initial_text;
+  gboolean shapes_result; /* `choose_result` reads it */
 } GpuflowParameter;
 
 typedef enum {
@@ -33,7 +34,14 @@ typedef enum {
   GPUFLOW_RESULT_MASK, /* gpuflow_layout_mask() of it */
 } GpuflowResult;
 
+typedef enum {
+  GPUFLOW_REPORTS_NOTHING,
+  GPUFLOW_REPORTS_SUMMARIES, /* from tallies; its element has the property `interval` */
+  GPUFLOW_REPORTS_CHANGES,   /* from which its element makes events */
+} GpuflowReports;
+
 typedef struct GpuflowBuilder GpuflowBuilder;
+typedef struct GpuflowStep GpuflowStep;
 
 typedef struct {
   const char *name;    /* "multiply" makes the element gpumultiply */
@@ -42,8 +50,9 @@ typedef struct {
   const GpuflowParameter *parameters;
   guint n_parameters;
   GpuflowResult result;
+  GpuflowResult (*choose_result)(GpuflowStep *step); /* in place of `result`, if parameters decide it */
   gboolean takes_operand; /* a second array, sample by sample, if the user gives one */
-  gboolean reports;       /* it makes tallies, and its element has the property `interval` */
+  GpuflowReports reports;
   /* Says, with the calls below, how the result follows from the input. It runs for each new layout and after
    * each change of a parameter. Numbers should go into constants only: other calls make another kernel. */
   gboolean (*build)(GpuflowBuilder *builder, GError **error);
@@ -88,9 +97,16 @@ typedef struct {
   const double *weights; /* 2 * radius + 1, for both directions; or NULL. Changing them compiles nothing. */
 } GpuflowWindow;
 
-/* Splits the step into `count` stages, each of which gets the result of the one before as its input. `build`
- * runs once for each, and this says for which, from 0. It is for GPUFLOW_RESULT_SAME with no operand. */
-GPUFLOW_API guint gpuflow_builder_stage(GpuflowBuilder *builder, guint count);
+/* A step may have stages. `build` runs once for each, and this says for which, from 0. */
+GPUFLOW_API guint gpuflow_builder_stage(GpuflowBuilder *builder);
+
+typedef enum {
+  GPUFLOW_THEN_RESULT, /* the next stage's input is this one's result */
+  GPUFLOW_THEN_INPUT,  /* it is the step's input again, and this one's result, a mask, is its operand */
+} GpuflowThen;
+
+/* Adds a stage after this one. It is for a step with no operand. */
+GPUFLOW_API void gpuflow_builder_then(GpuflowBuilder *builder, GpuflowThen then);
 
 GPUFLOW_API const GpuflowLayout *gpuflow_builder_layout(GpuflowBuilder *builder);
 
@@ -155,8 +171,8 @@ GPUFLOW_API GpuflowValue gpuflow_builder_is_first(GpuflowBuilder *builder);
 
 GPUFLOW_API GpuflowValue gpuflow_builder_apply(GpuflowBuilder *builder, const GpuflowCall *call);
 
-/* Sets a component of the result, to values that its type can hold. With GPUFLOW_RESULT_SAME, a component
- * that is not set is the input's. */
+/* Sets a component of the result, to values that its type can hold. A component that is not set is the
+ * input's. */
 GPUFLOW_API void gpuflow_builder_output(GpuflowBuilder *builder, guint component, GpuflowValue value);
 
 /* A whole point operation: sets each component but alpha to the call's result, with that component as its
@@ -169,7 +185,24 @@ GPUFLOW_API void gpuflow_builder_map(GpuflowBuilder *builder, const GpuflowCall 
 GPUFLOW_API void gpuflow_builder_kernel(GpuflowBuilder *builder, const char *source, const char *function,
                                         const double numbers[4]);
 
-/* Sets the result of a GPUFLOW_RESULT_MASK operation to the union of `masks`, each 0 or
+/* Makes the whole stage a routine, as kernels/routine.h describes it. A stream's buffers take turns in it. */
+typedef struct {
+  gconstpointer settings; /* copied. Changing them compiles nothing */
+  gsize settings_size;
+  gsize memory_size; /* a new size restarts the routine */
+  gsize report_size;
+  gboolean keeps_report; /* it is for the phases alone, and the step has none */
+  guint warm_up;         /* the buffers that it needs before its result can be trusted */
+  gboolean passes_on;    /* its result is its input, and not a mask that it writes */
+} GpuflowRoutine;
+
+GPUFLOW_API void gpuflow_builder_routine(GpuflowBuilder *builder, const GpuflowRoutine *routine);
+
+/* Adds the routine's next phase, on a grid of this size. */
+GPUFLOW_API void gpuflow_builder_phase(GpuflowBuilder *builder, const GpuflowPhase *phase, guint columns,
+                                       guint rows);
+
+/* Makes the result a mask: the union of `masks`, each 0 or
  * gpuflow_builder_true(). */
 GPUFLOW_API void gpuflow_builder_output_mask(GpuflowBuilder *builder, const GpuflowValue *masks,
                                              guint n_masks);

@@ -1,7 +1,7 @@
 /* Reports: what a step has found out about one array, such as its statistics. */
 #pragma once
 
-#include <gpuflow/error.h>
+#include <gpuflow/array.h>
 
 G_BEGIN_DECLS
 
@@ -15,7 +15,31 @@ typedef struct {
   double low, span; /* what they cover */
 } GpuflowSummary;
 
-/* The promise of a summary for each channel. */
+enum { GPUFLOW_MAX_REGIONS = 64, GPUFLOW_MAX_ZONES = 32 };
+
+/* Changed pixels that touch, at a side or a corner. */
+typedef struct {
+  guint32 x, y, width, height;
+  guint32 area;  /* in pixels */
+  guint32 zones; /* a bit for each that holds some of them */
+} GpuflowChangedRegion;
+
+typedef struct {
+  const char *name; /* NULL for the whole image */
+  double fraction;  /* of its watched pixels: those that have changed, in regions that count */
+} GpuflowZone;
+
+/* What has changed in an image, and the settings that make events of it. */
+typedef struct {
+  guint n_zones, n_regions;
+  GpuflowZone zones[GPUFLOW_MAX_ZONES];
+  GpuflowChangedRegion regions[GPUFLOW_MAX_REGIONS]; /* the largest first */
+  gboolean is_learning;                              /* the scene is still new to the step */
+  gboolean wants_updates;
+  double trigger, hold;
+} GpuflowChanges;
+
+/* The promise of summaries or of changes, as the operation's `reports` says. */
 typedef struct GpuflowReport GpuflowReport;
 
 GPUFLOW_API void gpuflow_report_free(GpuflowReport *report);
@@ -23,6 +47,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(GpuflowReport, gpuflow_report_free)
 
 /* Runs what is recorded, waits, and gives an array of GpuflowSummary, which the caller owns. */
 GPUFLOW_API GArray *gpuflow_report_wait(GpuflowReport *report, GError **error);
+
+/* The same for changes. The zones' names last as long as the report. */
+GPUFLOW_API gboolean gpuflow_report_wait_changes(GpuflowReport *report, GpuflowChanges *changes,
+                                                 GError **error);
+
+/* The report owns it. */
+GPUFLOW_API GpuflowJob *gpuflow_report_get_job(GpuflowReport *report);
 
 /* Makes `total` the summary of the samples of both. They must have the same bins. */
 GPUFLOW_API void gpuflow_summary_add(GpuflowSummary *total, const GpuflowSummary *part);

@@ -8,8 +8,6 @@
 
 G_BEGIN_DECLS
 
-typedef struct GpuflowStep GpuflowStep;
-
 /* The caller owns the step, and may free it while its jobs still run. With NULL, using the step is an error.
  */
 GPUFLOW_API GpuflowStep *gpuflow_step_new(const GpuflowOperation *operation);
@@ -31,6 +29,9 @@ GPUFLOW_API gboolean gpuflow_step_set_text(GpuflowStep *step, const char *name, 
 /* A copy, which the caller owns; NULL if it is not set. */
 GPUFLOW_API char *gpuflow_step_get_text(GpuflowStep *step, const char *name);
 
+/* What its results are, as it is set now. */
+GPUFLOW_API GpuflowResult gpuflow_step_get_result(GpuflowStep *step);
+
 /* Finds what is wrong whatever the data may be: it reads the step's files anew, parses its texts, and
  * compiles its kernel for `chain`, unless that is NULL. Recording would find the same. */
 GPUFLOW_API gboolean gpuflow_step_check(GpuflowStep *step, GpuflowChain *chain, gboolean has_operand,
@@ -48,7 +49,7 @@ GPUFLOW_API gboolean gpuflow_step_prepare(GpuflowStep *step, const GpuflowLayout
 GPUFLOW_API GpuflowArray *gpuflow_step_record(GpuflowStep *step, GpuflowArray *input, GpuflowArray *operand,
                                               GError **error);
 
-/* The report of the array last recorded, once, for the caller to own; NULL if the operation makes none. */
+/* The report of the array last recorded, once, for the caller to own; NULL if it has none. */
 GPUFLOW_API GpuflowReport *gpuflow_step_take_report(GpuflowStep *step);
 
 /* Forgets the state, from the next array on. A new layout or device does so too. */

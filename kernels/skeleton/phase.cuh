@@ -1,0 +1,27 @@
+// The frame of a routine's kernels, one for each phase.
+#if defined(__CUDACC__) && !defined(GPUFLOW_KERNELS_PHASE_CUH)
+#define GPUFLOW_KERNELS_PHASE_CUH
+
+#include "kernels/real.h"
+#include "kernels/routine.h"
+#include "kernels/samples.h"
+
+// Each row of the grid's blocks has one stream, and does that stream's buffer number `round`, if it has one.
+template <void (*PHASE)(const GpuflowWork *, int, int, int)>
+GPUFLOW_INLINE void each_place(const char *tasks, uint32_t task_size, uint32_t phase, uint64_t round) {
+  const GpuflowRoutineTask *task = (const GpuflowRoutineTask *)(tasks + blockIdx.y * task_size);
+  for (; round; round--) {
+    if (!task->task.next) return;
+    task = (const GpuflowRoutineTask *)(tasks + task->task.next);
+  }
+  const GpuflowWork work = gpuflow_routine_work(task, tasks);
+  __builtin_assume(__isGlobal(work.memory));
+  const GpuflowConstant *grid = gpuflow_routine_grid(task, phase);
+  const uint64_t columns = grid[0].integer, count = columns * grid[1].integer;
+  for (uint64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) {
+    const int y = i / columns, x = i - y * columns;
+    PHASE(&work, y, x, x + 1);
+  }
+}
+
+#endif

@@ -1,0 +1,60 @@
+/* The calls of `build` that make a stage with no instructions: a user's kernel, or a routine. */
+#include "base/numbers.h"
+#include "engine/builder.h"
+
+static gboolean is_blank(GpuflowBuilder *builder) {
+  const GpuflowProgram *program = builder->program;
+  return gpuflow_builder_require(builder,
+                                 !program->source && !program->constants->len && !program->has_operand,
+                                 "combined a kernel or a routine with something else");
+}
+
+static void add_integer(GpuflowProgram *program, gint64 integer) {
+  g_array_append_vals(program->constants, &(GpuflowConstant){.integer = integer}, 1);
+}
+
+void gpuflow_builder_kernel(GpuflowBuilder *builder, const char *source, const char *function,
+                            const double numbers[4]) {
+  GpuflowProgram *program = builder->program;
+  if (!is_blank(builder)) return;
+  program->source = g_strdup(source);
+  program->function = g_strdup(function);
+  g_array_append_vals(program->constants, numbers, 4);
+  add_integer(program, program->input.channels);
+}
+
+/* Either of the two calls below may come first. */
+static gboolean begin_routine(GpuflowBuilder *builder) {
+  GpuflowProgram *program = builder->program;
+  if (program->phases) return TRUE;
+  if (!is_blank(builder)) return FALSE;
+  program->phases = g_ptr_array_new();
+  program->n_memos = 1;
+  program->keeps_places = TRUE;
+  for (guint i = 0; i < GPUFLOW_ROUTINE_GRIDS; i++) add_integer(program, 0);
+  return TRUE;
+}
+
+void gpuflow_builder_routine(GpuflowBuilder *builder, const GpuflowRoutine *routine) {
+  GpuflowProgram *program = builder->program;
+  if (!begin_routine(builder) ||
+      !gpuflow_builder_require(builder, !program->lists->len, "made two routines in a stage"))
+    return;
+  if (!routine->passes_on) program->output = gpuflow_layout_mask(&program->input);
+  g_byte_array_append(program->list_data, routine->settings, routine->settings_size);
+  g_byte_array_set_size(program->list_data, gpuflow_round_up(routine->settings_size + 1, 8));
+  g_array_append_vals(program->lists, &(GpuflowList){GPUFLOW_ROUTINE_SETTINGS}, 1);
+  program->routine = *routine;
+  program->routine.settings = program->list_data->data;
+  program->tallies_size = gpuflow_round_up(routine->report_size, 8);
+  if (routine->report_size)
+    g_array_append_vals(program->tallies, &(GpuflowTallies){GPUFLOW_ROUTINE_REPORT}, 1);
+}
+
+void gpuflow_builder_phase(GpuflowBuilder *builder, const GpuflowPhase *phase, guint columns, guint rows) {
+  if (!begin_routine(builder)) return;
+  gpuflow_builder_require(builder, MAX(columns, rows) <= G_MAXINT, "gave a phase a side of 2^31 or more");
+  g_ptr_array_add(builder->program->phases, (gpointer)phase);
+  add_integer(builder->program, columns);
+  add_integer(builder->program, rows);
+}
