@@ -1,0 +1,106 @@
+#include "health.h"
+
+#include "output.h"
+
+/* No decoder holds back this many: H.264 reorders 16 frames at most, and libav adds one for each thread. */
+enum { MAX_HELD_FRAMES = 48 };
+/* In timeouts. A picture must wait for a keyframe, which some cameras send rarely. */
+enum { PICTURE_PATIENCE = 3, BACKLOG_PATIENCE = 6 };
+
+static GstPadProbeReturn on_data(GstPad *pad, GstPadProbeInfo *info, gpointer data) {
+  ((Health *)data)->last_data = g_get_monotonic_time();
+  return GST_PAD_PROBE_OK;
+}
+
+static GstPadProbeReturn on_coded_frame(GstPad *pad, GstPadProbeInfo *info, gpointer data) {
+  Health *health = data;
+  if (health->n_frames && ++health->n_undecoded > MAX_HELD_FRAMES) health->has_damage = TRUE;
+  return GST_PAD_PROBE_OK;
+}
+
+static void report_size(Health *health, GstPad *pad) {
+  g_autoptr(GstCaps) caps = gst_pad_get_current_caps(pad);
+  int width = 0, height = 0;
+  if (!caps) return;
+  gst_structure_get(gst_caps_get_structure(caps, 0), "width", G_TYPE_INT, &width, "height", G_TYPE_INT,
+                    &height, NULL);
+  if (width == health->width && height == health->height) return;
+  JsonObject *report = report_new(health->camera->settings->name, health->width ? "resized" : "up");
+  json_object_set_int_member(report, "width", health->width = width);
+  json_object_set_int_member(report, "height", health->height = height);
+  GstElement *decoder = health->analysis->decoder;
+  json_object_set_string_member(report, "decoder",
+                                decoder ? GST_OBJECT_NAME(gst_element_get_factory(decoder)) : NULL);
+  json_object_set_string_member(report, "device", health->camera->watch->device);
+  output_report(report);
+}
+
+static GstPadProbeReturn on_frame(GstPad *pad, GstPadProbeInfo *info, gpointer data) {
+  Health *health = data;
+  GstBuffer *frame = GST_PAD_PROBE_INFO_BUFFER(info);
+  report_size(health, pad);
+  health->last_frame = g_get_monotonic_time();
+  if (!health->n_frames) health->first_frame = health->last_frame;
+  if (GST_BUFFER_FLAG_IS_SET(frame, GST_BUFFER_FLAG_CORRUPTED)) health->has_damage = TRUE;
+  if (health->segment.format == GST_FORMAT_TIME)
+    health->position = gst_segment_to_running_time(&health->segment, GST_FORMAT_TIME, GST_BUFFER_PTS(frame));
+  health->n_undecoded = 0;
+  health->n_frames++;
+  health->camera->n_frames++;
+  health->camera->state = CAMERA_UP;
+  return GST_PAD_PROBE_OK;
+}
+
+static GstPadProbeReturn on_event(GstPad *pad, GstPadProbeInfo *info, gpointer data) {
+  GstEvent *event = GST_PAD_PROBE_INFO_EVENT(info);
+  if (GST_EVENT_TYPE(event) == GST_EVENT_SEGMENT) gst_event_copy_segment(event, &((Health *)data)->segment);
+  return GST_PAD_PROBE_OK;
+}
+
+static void probe(Health *health, GstElement *element, GstPadProbeType type, GstPadProbeCallback callback) {
+  g_autoptr(GstPad) pad = gst_element_get_static_pad(element, "sink");
+  gst_pad_add_probe(pad, type, callback, health, NULL);
+}
+
+void health_init(Health *health, Camera *camera, GstElement *parser) {
+  health->camera = camera;
+  health->last_data = health->last_frame = health->began = g_get_monotonic_time();
+  health->position = GST_CLOCK_TIME_NONE;
+  probe(health, parser, GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_BUFFER_LIST, on_data);
+}
+
+void health_follow(Health *health, const Analysis *analysis) {
+  health->analysis = analysis;
+  if (analysis->decoder) probe(health, analysis->decoder, GST_PAD_PROBE_TYPE_BUFFER, on_coded_frame);
+  probe(health, analysis->upload, GST_PAD_PROBE_TYPE_BUFFER, on_frame);
+  probe(health, analysis->upload, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, on_event);
+}
+
+static double seconds_since(gint64 time) { return (double)(g_get_monotonic_time() - time) / G_USEC_PER_SEC; }
+
+const char *health_check(const Health *health, GstElement *pipeline, char **message) {
+  double timeout = settings_get_seconds(health->camera->settings, "timeout");
+  if (seconds_since(health->last_data) > timeout) {
+    *message =
+        g_strdup_printf(health->last_data == health->began ? "No video has come in %g s of trying"
+                                                           : "It is connected, but has been silent for %g s",
+                        timeout);
+    return "stalled";
+  }
+  if (seconds_since(health->last_frame) > PICTURE_PATIENCE * timeout) {
+    *message = g_strdup_printf(
+        "Its data has given no picture for %g s. If its keyframes are rarer, raise \"timeout\"",
+        PICTURE_PATIENCE * timeout);
+    return "broken";
+  }
+  /* The jitter buffer drops nothing, so what we are too slow for would fill the memory. */
+  GstClockTime now = gst_element_get_current_running_time(pipeline), position = health->position;
+  if (GST_CLOCK_TIME_IS_VALID(now) && GST_CLOCK_TIME_IS_VALID(position) &&
+      (double)GST_CLOCK_DIFF(position, now) / GST_SECOND > BACKLOG_PATIENCE * timeout) {
+    *message = g_strdup_printf(
+        "Its frames are %g s late: the machine or the network is overloaded, or its clock is slow",
+        BACKLOG_PATIENCE * timeout);
+    return "late";
+  }
+  return NULL;
+}
