@@ -40,3 +40,4 @@ subdir('examples')
 subdir('tests')
 
 summary('GPU back end', has_cuda, bool_yn: true)
+summary('memory:CUDAMemory', gst_cuda.found(), bool_yn: true)

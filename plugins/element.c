@@ -1,5 +1,6 @@
 #include "element.h"
 
+#include "bridge.h"
 #include "operand.h"
 #include "segment.h"
 
@@ -44,7 +45,9 @@ static gboolean set_caps(GstGpuflowElement *self, GstCaps *caps) {
     return FALSE;
   }
   self->duration = self->inlet.info.duration;
-  g_autoptr(GstCaps) result = gst_caps_fixate(opposite_caps(self, self->sink, caps, TRUE));
+  g_autoptr(GstCaps) possible = opposite_caps(self, self->sink, caps, TRUE);
+  g_autoptr(GstCaps) result =
+      gst_caps_fixate(klass->choose_caps ? klass->choose_caps(self, possible) : g_steal_pointer(&possible));
   return gst_gpuflow_delivery_push_event(self->delivery, gst_event_new_caps(result));
 }
 
@@ -121,9 +124,16 @@ static gboolean src_event(GstPad *pad, GstObject *parent, GstEvent *event) {
   return result;
 }
 
+static gboolean gives_context(GstGpuflowElement *self, GstQuery *query) {
+  const GstGpuflowElementClass *klass = gst_gpuflow_element_class(self);
+  return GST_QUERY_TYPE(query) == GST_QUERY_CONTEXT && klass->give_context &&
+         klass->give_context(self, query);
+}
+
 static gboolean sink_query(GstPad *pad, GstObject *parent, GstQuery *query) {
   GstGpuflowElement *self = (GstGpuflowElement *)parent;
   if (GST_QUERY_TYPE(query) == GST_QUERY_CAPS) return query_caps(self, pad, query);
+  if (gives_context(self, query)) return TRUE;
   /* Results are packed and come from the engine's memory, so downstream has no say in allocation. */
   if (GST_QUERY_TYPE(query) == GST_QUERY_ALLOCATION)
     return !gst_gpuflow_element_class(self)->propose_allocation ||
@@ -137,7 +147,7 @@ static gboolean sink_query(GstPad *pad, GstObject *parent, GstQuery *query) {
 static gboolean src_query(GstPad *pad, GstObject *parent, GstQuery *query) {
   GstGpuflowElement *self = (GstGpuflowElement *)parent;
   if (GST_QUERY_TYPE(query) == GST_QUERY_CAPS) return query_caps(self, pad, query);
-  if (gst_gpuflow_element_answer_chain_query(self, query)) return TRUE;
+  if (gst_gpuflow_element_answer_chain_query(self, query) || gives_context(self, query)) return TRUE;
   if (!gst_pad_query_default(pad, parent, query)) return FALSE;
   GstClockTime duration = self->duration, least, most;
   gboolean is_live;
@@ -233,14 +243,18 @@ static void add_template(GstGpuflowElementClass *klass, const char *name, GstPad
   gst_caps_unref(caps);
 }
 
+static GstCaps *with_cuda(GstCaps *caps) { return gst_caps_merge(caps, gst_gpuflow_bridge_new_caps()); }
+
 void gst_gpuflow_element_class_describe(GstGpuflowElementClass *klass, const char *name,
                                         const char *description) {
-  add_template(klass, "sink", GST_PAD_SINK, GST_PAD_ALWAYS, gst_gpuflow_caps_new(klass->starts_chain, TRUE));
+  add_template(
+      klass, "sink", GST_PAD_SINK, GST_PAD_ALWAYS,
+      klass->starts_chain ? with_cuda(gst_gpuflow_caps_new(TRUE, TRUE)) : gst_gpuflow_caps_new(FALSE, TRUE));
   add_template(klass, "src", GST_PAD_SRC, GST_PAD_ALWAYS,
-               klass->gives_reports ? gst_caps_new_empty_simple("application/x-ndjson")
-               : klass->gives_masks
-                   ? gst_gpuflow_caps_new_masks()
-                   : gst_gpuflow_caps_new(klass->gives_host_memory, !klass->gives_host_memory));
+               klass->gives_reports       ? gst_caps_new_empty_simple("application/x-ndjson")
+               : klass->gives_masks       ? gst_gpuflow_caps_new_masks()
+               : klass->gives_host_memory ? with_cuda(gst_gpuflow_caps_new(TRUE, FALSE))
+                                          : gst_gpuflow_caps_new(FALSE, TRUE));
   if (klass->takes_operand)
     add_template(klass, "operand", GST_PAD_SINK, GST_PAD_REQUEST, gst_gpuflow_caps_new(FALSE, TRUE));
   gst_element_class_set_metadata(&klass->parent, name, "Filter/Video/Audio/Hardware", description,

@@ -39,12 +39,17 @@ typedef struct {
   GpuflowResult (*get_result)(GstGpuflowElement *self,
                               gboolean is_prepared); /* or what the next `prepare` would make it */
   gboolean (*prepare)(GstGpuflowElement *self, const GpuflowLayout *layout,
-                      GError **error);                          /* for new caps */
-  gboolean (*receive)(GstGpuflowElement *self, GError **error); /* at the start of a chain, for each buffer */
+                      GError **error);                                 /* for new caps */
+  GstCaps *(*choose_caps)(GstGpuflowElement *self, GstCaps *possible); /* for the source pad */
+  gboolean (*receive)(GstGpuflowElement *self, GstBuffer **buffer,
+                      GError **error); /* at the start of a chain, for each buffer */
   GpuflowArray *(*process)(GstGpuflowElement *self, GstBuffer *buffer, GpuflowArray *array,
                            GError **error); /* takes the reference */
+  /* May take the array, and replace the buffer by one that holds its samples. */
+  gboolean (*export)(GstGpuflowElement *self, GstBuffer **buffer, GpuflowArray **array, GError **error);
   void (*restart)(GstGpuflowElement *self); /* after a flush or a stop */
   gboolean (*propose_allocation)(GstGpuflowElement *self, GstQuery *query);
+  gboolean (*give_context)(GstGpuflowElement *self, GstQuery *query);
 } GstGpuflowElementClass;
 
 GType gst_gpuflow_element_get_type(void);

@@ -2,6 +2,7 @@
 
 #include <gst/video/video.h>
 
+#include "bridge.h"
 #include "memory.h"
 
 /* The buffer itself is held, and not just its memory, or its pool would hand that out again. */
@@ -124,26 +125,31 @@ static GpuflowArray *copy_channels(GstBuffer *buffer, const GstAudioMeta *meta, 
 }
 
 /* Maps only the memories that each plane lies in, so that planes in memories of their own are not merged. */
-static gboolean map_planes(Mapping *mapping, const Extent *extents, guint n_planes, GpuflowView *view,
-                           GError **error) {
+static gboolean map_planes(Mapping *mapping, const Extent *extents, guint n_planes, GpuflowChain *chain,
+                           GpuflowView *view, GError **error) {
   gsize needed = 0;
   for (guint i = 0; i < n_planes; i++) needed = MAX(needed, extents[i].offset + extents[i].span);
   if (needed > gst_buffer_get_size(mapping->buffer)) return refuse_short(mapping->buffer, needed, error);
-  view->place = GPUFLOW_PLACE_PINNED;
+  const GstMapFlags on_device =
+      gst_buffer_n_memory(mapping->buffer) == 1
+          ? gst_gpuflow_bridge_reach(gst_buffer_peek_memory(mapping->buffer, 0), chain)
+          : 0;
+  view->place = on_device ? GPUFLOW_PLACE_DEVICE : GPUFLOW_PLACE_PINNED;
   for (guint i = 0; i < n_planes; i++) {
     guint first, count;
     gsize skip;
     GstMapInfo *map = &mapping->maps[i];
     if (!gst_buffer_find_memory(mapping->buffer, extents[i].offset, extents[i].span, &first, &count, &skip) ||
-        !gst_buffer_map_range(mapping->buffer, first, (gint)count, map, GST_MAP_READ))
+        !gst_buffer_map_range(mapping->buffer, first, (gint)count, map, GST_MAP_READ | on_device))
       return refuse(error, "A buffer's memory could not be mapped for reading");
     mapping->n_maps++;
     view->data[i] = map->data + skip;
     view->pitch[i] = extents[i].pitch;
-    if (gst_gpuflow_memory_get_place(map->memory) != GPUFLOW_PLACE_PINNED) view->place = GPUFLOW_PLACE_HOST;
+    if (!on_device && gst_gpuflow_memory_get_place(map->memory) != GPUFLOW_PLACE_PINNED)
+      view->place = GPUFLOW_PLACE_HOST;
     /* A memory can be mapped only 255 times at once, and imagefreeze sends the same one for ever. */
     if (map->memory == gst_buffer_peek_memory(mapping->buffer, first) &&
-        gst_gpuflow_memory_stays_put(map->memory)) {
+        (on_device || gst_gpuflow_memory_stays_put(map->memory))) {
       GstMapInfo done = *map;
       gst_buffer_unmap(mapping->buffer, &done);
       map->memory = NULL;
@@ -174,7 +180,7 @@ GpuflowArray *gst_gpuflow_buffer_wrap(GstBuffer *buffer, const GpuflowLayout *la
   *mapping = (Mapping){gst_buffer_ref(buffer), 0};
   GpuflowView view = {0};
   GpuflowLoan loan = {unmap, mapping, is_scarce};
-  if (!map_planes(mapping, extents, geometry.n_planes, &view, error)) {
+  if (!map_planes(mapping, extents, geometry.n_planes, chain, &view, error)) {
     unmap(mapping);
     return NULL;
   }
@@ -206,18 +212,16 @@ static gboolean describes_memory(const GstMeta *meta) {
          gst_meta_api_type_has_tag(api, g_quark_from_static_string(GST_META_TAG_MEMORY_REFERENCE_STR));
 }
 
-GstBuffer *gst_gpuflow_buffer_new_like(GstBuffer *buffer, const GpuflowLayout *layout) {
-  GstBuffer *shell = gst_buffer_new();
-  gst_buffer_copy_into(shell, buffer, GST_BUFFER_COPY_FLAGS | GST_BUFFER_COPY_TIMESTAMPS, 0, -1);
+void gst_gpuflow_buffer_copy_metadata(GstBuffer *to, GstBuffer *from, const GpuflowLayout *layout) {
+  gst_buffer_copy_into(to, from, GST_BUFFER_COPY_FLAGS | GST_BUFFER_COPY_TIMESTAMPS, 0, -1);
   gpointer state = NULL;
-  for (GstMeta *meta; (meta = gst_buffer_iterate_meta(buffer, &state));) {
+  for (GstMeta *meta; (meta = gst_buffer_iterate_meta(from, &state));) {
     if (!meta->info->transform_func || describes_memory(meta) ||
-        (gconstpointer)meta == get_crop(buffer, layout))
+        (layout && (gconstpointer)meta == get_crop(from, layout)))
       continue;
-    meta->info->transform_func(shell, meta, buffer, _gst_meta_transform_copy,
+    meta->info->transform_func(to, meta, from, _gst_meta_transform_copy,
                                &(GstMetaTransformCopy){FALSE, 0, -1});
   }
-  return shell;
 }
 
 void gst_gpuflow_buffer_describe(GstBuffer *buffer, const GstGpuflowInfo *info, const GpuflowLayout *layout) {

@@ -15,9 +15,9 @@ gboolean gst_gpuflow_buffer_is_packed(GstBuffer *buffer, const GpuflowLayout *la
 GpuflowArray *gst_gpuflow_buffer_wrap(GstBuffer *buffer, const GpuflowLayout *layout, GpuflowChain *chain,
                                       gboolean is_scarce, GError **error);
 
-/* A buffer with no memory, and the other's timestamps, flags and metas, but for those that describe its
- * memory. */
-GstBuffer *gst_gpuflow_buffer_new_like(GstBuffer *buffer, const GpuflowLayout *layout);
+/* Copies the timestamps, flags and metas, but for those that describe memory, and for a crop to `layout`,
+ * which may be NULL. */
+void gst_gpuflow_buffer_copy_metadata(GstBuffer *to, GstBuffer *from, const GpuflowLayout *layout);
 
 /* Adds the meta that a packed buffer can't do without: GStreamer reads non-interleaved audio only through
  * one. */

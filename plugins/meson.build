@@ -5,6 +5,8 @@ gstreamer = [
   dependency('gstreamer-audio-1.0'),
 ]
 
+gst_cuda = dependency('gstreamer-cuda-1.0', required: get_option('cuda-memory').require(has_cuda, error_message: 'needs cuda'))
+bridge = gst_cuda.found() ? files('bridge.c') : files('no-bridge.c')
 analytics = dependency('gstreamer-analytics-1.0', required: false)
 plugin_args = analytics.found() ? ['-DGST_GPUFLOW_HAS_ANALYTICS'] : []
 
@@ -34,11 +36,11 @@ plugin = shared_library('gstgpuflow',
     'summary.c',
     'tracker.c',
     'upload.c',
-  ) + recording_sources,
+  ) + bridge + recording_sources,
   include_directories: plugin_headers,
   c_args: plugin_args,
   gnu_symbol_visibility: 'hidden',
-  dependencies: [gpuflow, gstreamer, analytics, dependency('json-glib-1.0'), recording_dependencies],
+  dependencies: [gpuflow, gstreamer, analytics, gst_cuda, cuda_headers, dependency('json-glib-1.0'), recording_dependencies],
   install: true,
   install_dir: plugin_folder,
 )

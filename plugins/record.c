@@ -59,7 +59,8 @@ static GpuflowArray *take_array(GstGpuflowElement *self, GstBuffer **buffer, GEr
     array = wrap(self, *buffer, &layout, error);
   else if (starts_chain)
     array = gpuflow_array_to_chain(array, self->chain, error);
-  GstBuffer *shell = gst_gpuflow_buffer_new_like(*buffer, &layout);
+  GstBuffer *shell = gst_buffer_new();
+  gst_gpuflow_buffer_copy_metadata(shell, *buffer, &layout);
   gst_buffer_unref(*buffer);
   *buffer = shell;
   return array;
@@ -95,6 +96,12 @@ static GstFlowReturn send(GstGpuflowElement *self, GstBuffer *buffer, GpuflowArr
       GST_BUFFER_DURATION(buffer) != self->duration)
     self->duration = GST_BUFFER_DURATION(buffer);
 
+  g_autoptr(GError) error = NULL;
+  if (gst_gpuflow_element_class(self)->export &&
+      !gst_gpuflow_element_class(self)->export(self, &buffer, &array, &error))
+    return gst_gpuflow_element_fail(self, buffer, error);
+  if (!array) return push(self, buffer, NULL);
+
   GpuflowJob *job = gpuflow_array_get_job(array);
   /* A step that only looked at the samples has left its job with its report. */
   g_autoptr(GpuflowJob) noted =
@@ -110,7 +117,6 @@ static GstFlowReturn send(GstGpuflowElement *self, GstBuffer *buffer, GpuflowArr
   if (!job || job == earlier_job || self->ends_segment) return push(self, buffer, job);
   /* The buffer may be dropped or kept on its way, and a step with state must see it all the same. */
   g_autoptr(GpuflowJob) held = gpuflow_job_ref(job);
-  g_autoptr(GError) error = NULL;
   GstFlowReturn flow = push(self, buffer, job);
   if (gpuflow_job_is_submitted(job) || gpuflow_job_wait(job, &error) || flow != GST_FLOW_OK) return flow;
   return gst_gpuflow_element_fail(self, NULL, error);
@@ -121,7 +127,7 @@ GstFlowReturn gst_gpuflow_element_process(GstGpuflowElement *self, GstBuffer *bu
   g_autoptr(GError) error = NULL;
   gst_gpuflow_segment_update(self);
   if (!gst_gpuflow_element_update_caps(self) || !gst_gpuflow_inlet_check(&self->inlet, &error) ||
-      (klass->receive && !klass->receive(self, &error)))
+      (klass->receive && !klass->receive(self, &buffer, &error)))
     return gst_gpuflow_element_fail(self, buffer, error);
   if (gst_buffer_get_size(buffer) == 0) return push(self, buffer, NULL);
   GpuflowArray *array = take_array(self, &buffer, &error);

@@ -1,6 +1,7 @@
 #include <gst/video/video.h>
 #include <stdatomic.h>
 
+#include "bridge.h"
 #include "element.h"
 #include "memory.h"
 
@@ -13,6 +14,7 @@ typedef struct {
   atomic_bool needs_chain; /* the device has changed */
   gboolean has_warned;     /* of falling back to the CPU */
   _Atomic guint64 n_buffers;
+  GstBufferPool *adopted; /* for copies of frames from another CUDA context */
 } GstGpuUpload;
 
 typedef GstGpuflowElementClass GstGpuUploadClass;
@@ -46,10 +48,44 @@ static gboolean update_chain(GstGpuUpload *self, GError **error) {
   return TRUE;
 }
 
-static gboolean receive(GstGpuflowElement *element, GError **error) {
+static gboolean receive(GstGpuflowElement *element, GstBuffer **buffer, GError **error) {
   GstGpuUpload *self = (GstGpuUpload *)element;
   if (!update_chain(self, error)) return FALSE;
   self->n_buffers++;
+  return element->inlet.info.is_audio ||
+         gst_gpuflow_bridge_adopt(buffer, element->chain, element->sink, &self->adopted, error);
+}
+
+/* An encoder downstream asks before this element has left NULL. The caller owns the context, which may be
+ * NULL. */
+static GstContext *new_context(GstGpuUpload *self) {
+  GST_OBJECT_LOCK(self);
+  g_autofree char *device = g_strdup(self->device);
+  GST_OBJECT_UNLOCK(self);
+  g_autoptr(GpuflowChain) chain = gpuflow_chain_new(device, NULL);
+  return chain ? gst_gpuflow_bridge_new_context(chain) : NULL;
+}
+
+static gboolean give_context(GstGpuflowElement *self, GstQuery *query) {
+  const char *type;
+  gst_query_parse_context_type(query, &type);
+  g_autoptr(GstContext) context =
+      g_str_equal(type, "gst.cuda.context") ? new_context((GstGpuUpload *)self) : NULL;
+  if (context) gst_query_set_context(query, context);
+  return context != NULL;
+}
+
+/* The pipeline keeps it for a decoder that starts before it is linked, as decodebin's do. */
+static void announce_context(GstGpuUpload *self) {
+  GstContext *context = gst_gpuflow_bridge_new_context(self->parent.chain);
+  if (context)
+    gst_element_post_message(GST_ELEMENT(self), gst_message_new_have_context(GST_OBJECT(self), context));
+}
+
+static gboolean propose_cuda_pool(GstGpuflowElement *self, GstQuery *query, GstCaps *caps, guint size) {
+  g_autoptr(GstBufferPool) pool = gst_gpuflow_bridge_new_pool(self->chain, caps, &size, NULL);
+  gst_query_add_allocation_pool(query, pool, size, GST_GPUFLOW_MIN_IN_FLIGHT, 0);
+  gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, NULL);
   return TRUE;
 }
 
@@ -60,6 +96,7 @@ static gboolean propose_allocation(GstGpuflowElement *self, GstQuery *query) {
   gst_query_parse_allocation(query, &caps, &needs_pool);
   if (!caps || !gst_caps_is_fixed(caps) || !self->chain || !gst_gpuflow_info_from_caps(&info, caps, NULL))
     return FALSE;
+  if (gst_gpuflow_caps_are_cuda(caps, 0)) return propose_cuda_pool(self, query, caps, info.size);
   gboolean on_host = !gst_caps_features_contains(gst_caps_get_features(caps, 0), GST_GPUFLOW_CAPS_FEATURE);
   gboolean is_video = gst_structure_has_name(gst_caps_get_structure(caps, 0), "video/x-raw");
   g_autoptr(GstAllocator) allocator = gst_gpuflow_allocator_new(GST_ELEMENT(self), self->chain, on_host);
@@ -90,9 +127,11 @@ static GstStateChangeReturn change_state(GstElement *element, GstStateChange cha
       return GST_STATE_CHANGE_FAILURE;
     }
   }
+  if (change == GST_STATE_CHANGE_NULL_TO_READY) announce_context(self);
   GstStateChangeReturn result =
       GST_ELEMENT_CLASS(gst_gpuflow_upload_parent_class)->change_state(element, change);
   if (change == GST_STATE_CHANGE_PAUSED_TO_READY) {
+    gst_gpuflow_bridge_clear_pool(&self->adopted);
     g_autoptr(GstStructure) stats = NULL;
     g_object_get(self, "stats", &stats, NULL);
     GST_INFO_OBJECT(self, "%" GST_PTR_FORMAT, stats);
@@ -162,16 +201,17 @@ static void gst_gpuflow_upload_class_init(GstGpuUploadClass *klass) {
   klass->parent.change_state = change_state;
   klass->starts_chain = TRUE;
   klass->receive = receive;
+  klass->give_context = give_context;
   klass->propose_allocation = propose_allocation;
   gst_gpuflow_element_class_describe(klass, "gpuflow upload",
                                      "Starts a chain of gpuflow elements on a GPU or the CPU");
 
-  gst_element_class_add_static_metadata(&klass->parent, GST_GPUFLOW_METADATA_DETAILS,
-                                        "Its settings hold for the elements after it. It takes host memory, "
-                                        "and offers upstream a pool of pinned memory, "
-                                        "which a GPU reads with no staging copy. It takes "
-                                        "`memory:GpuflowMemory` too, and copies that only if it is on "
-                                        "another device. A GPU that is named but can't be had is an error.");
+  gst_element_class_add_static_metadata(
+      &klass->parent, GST_GPUFLOW_METADATA_DETAILS,
+      "Its settings hold for the elements after it. It takes host memory, and offers upstream a pool of "
+      "pinned memory, which a GPU reads with no staging copy. It takes `memory:GpuflowMemory` and "
+      "[`memory:CUDAMemory`](data.md#cuda-memory) too, and copies those only from another device or "
+      "context. A GPU that is named but can't be had is an error.");
 
   GParamFlags flags = G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_PLAYING;
   GParamSpec *specs[] = {

@@ -24,6 +24,10 @@ if has_cuda
   executable('bench-launch', 'bench-launch.c', kwargs: test_options)
 endif
 
+if gst_cuda.found()
+  tests += 'cuda-memory'
+endif
+
 support = static_library('support', support_sources, kwargs: test_options)
 foreach name : tests
   test(name, executable(name, name + '.c', link_with: support, kwargs: test_options),

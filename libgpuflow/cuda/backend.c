@@ -173,6 +173,7 @@ static GpuflowBackend *backend_of(GpuflowDevice *device) {
   cuda->device = device;
   cuda->backend = (GpuflowBackend){
       .name = g_strdup_printf("cuda:%u", gpuflow_device_get_index(device)),
+      .gpu = device,
       .host_place = GPUFLOW_PLACE_PINNED,
       .device_place = GPUFLOW_PLACE_DEVICE,
       .in_place_limit = IN_PLACE_LIMIT,

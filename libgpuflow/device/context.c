@@ -1,7 +1,7 @@
 /* A device's context: entering it, sharing it with peers, and resetting it. */
 #include "device/handles.h"
 
-static CUcontext get_context(GpuflowDevice *device, GError **error) {
+gpointer gpuflow_device_get_context(GpuflowDevice *device, GError **error) {
   CUcontext context = device->context;
   if (context) return context;
   g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&device->lock);
@@ -11,7 +11,7 @@ static CUcontext get_context(GpuflowDevice *device, GError **error) {
 }
 
 GpuflowScope gpuflow_device_enter(GpuflowDevice *device, GError **error) {
-  CUcontext context = get_context(device, error), current;
+  CUcontext context = gpuflow_device_get_context(device, error), current;
   if (!context || !GPUFLOW_CUDA(error, cuCtxGetCurrent, &current)) return GPUFLOW_SCOPE_FAILED;
   if (current == context) return GPUFLOW_SCOPE_KEPT;
   return GPUFLOW_CUDA(error, cuCtxPushCurrent, context) ? GPUFLOW_SCOPE_PUSHED : GPUFLOW_SCOPE_FAILED;
@@ -46,7 +46,7 @@ gboolean gpuflow_device_enable_peer(GpuflowDevice *device, GpuflowDevice *peer, 
                 peer->index, device->index);
     return FALSE;
   }
-  CUcontext other = get_context(peer, error);
+  CUcontext other = gpuflow_device_get_context(peer, error);
   g_auto(GpuflowScope) scope = other ? gpuflow_device_enter(device, error) : GPUFLOW_SCOPE_FAILED;
   if (!scope) return FALSE;
   CUresult result = gpuflow_driver.cuCtxEnablePeerAccess(other, 0);

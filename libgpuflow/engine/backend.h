@@ -13,6 +13,7 @@ enum { GPUFLOW_SLOTS = 4 };
 
 struct GpuflowBackend {
   const char *name;
+  struct GpuflowDevice *gpu; /* NULL for the CPU */
   GpuflowPlace host_place;   /* of host memory that its kernels can reach */
   GpuflowPlace device_place; /* of their own */
   gsize in_place_limit;      /* arrays up to this size stay on the host while kernels read or write them */

@@ -41,6 +41,8 @@ void gpuflow_chain_unref(GpuflowChain *chain) { g_atomic_rc_box_release_full(cha
 
 const char *gpuflow_chain_get_device(GpuflowChain *chain) { return chain->engine->backend->name; }
 
+struct GpuflowDevice *gpuflow_chain_get_gpu(GpuflowChain *chain) { return chain->engine->backend->gpu; }
+
 const char *gpuflow_chain_get_fallback_reason(GpuflowChain *chain) { return chain->fallback_reason; }
 
 void gpuflow_chain_configure(GpuflowChain *chain, const GpuflowSettings *settings) {

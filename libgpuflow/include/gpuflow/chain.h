@@ -35,6 +35,9 @@ GPUFLOW_API const char *gpuflow_default_device(void);
 /* "cpu" or "cuda:N". The string lasts as long as the process. */
 GPUFLOW_API const char *gpuflow_chain_get_device(GpuflowChain *chain);
 
+/* NULL on the CPU. */
+GPUFLOW_API struct GpuflowDevice *gpuflow_chain_get_gpu(GpuflowChain *chain);
+
 /* Why "auto" took the CPU; otherwise NULL. The chain owns the string. */
 GPUFLOW_API const char *gpuflow_chain_get_fallback_reason(GpuflowChain *chain);
 

@@ -38,6 +38,9 @@ GPUFLOW_API GpuflowDevice *gpuflow_device_find(const char *bus_id, GError **erro
 
 GPUFLOW_API guint gpuflow_device_get_index(GpuflowDevice *device);
 
+/* Its primary CUcontext, which this makes if need be, and the device holds. */
+GPUFLOW_API gpointer gpuflow_device_get_context(GpuflowDevice *device, GError **error);
+
 /* The device owns the strings. */
 GPUFLOW_API const char *gpuflow_device_get_name(GpuflowDevice *device);
 GPUFLOW_API const char *gpuflow_device_get_bus_id(GpuflowDevice *device);
