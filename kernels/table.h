@@ -44,7 +44,8 @@ typedef struct {
   uint32_t distance;  /* columns from a sample to the one before it */
   uint32_t across;    /* the period of the channels along a row */
   uint32_t band;      /* the rows of each, if they are stacked; else 0 */
-  uint32_t is_mosaic;
+  uint8_t is_mosaic;
+  uint8_t is_aligned; /* every row of every port starts at a multiple of 16 */
 } GpuflowTask;
 
 /* The index of a place's entry in a list of constants. `column` may be as low as -across. */

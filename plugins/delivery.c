@@ -9,6 +9,7 @@
 #include "delivery.h"
 
 #include <gst/base/gstqueuearray.h>
+#include <stdatomic.h>
 
 #include "libgpuflow/base/spin.h"
 #include "reporter.h"
@@ -19,8 +20,12 @@ enum {
   /* A queue that waits on a slow sink buys nothing, and delays what a changed property does. It holds no more
    * than downstream takes in this time. */
   MAX_QUEUE_US = 10000,
-  IDLE_RATIO = 4, /* a source is in no hurry if it stays away this many times as long as a job takes */
-  RUSH_US = 50,   /* between buffers */
+  /* With many streams, a few buffers of each fill the batches. More would only make their sources allocate.
+   */
+  MAX_ALL_BYTES = 384 << 20,
+  LARGE = 256 << 10, /* smaller buffers are not worth counting toward that */
+  IDLE_RATIO = 4,    /* a source is in no hurry if it stays away this many times as long as a job takes */
+  RUSH_US = 50,      /* between buffers */
   GROUP_US = 30,
   NAP_US = 250,
   RETRY_INTERVAL = 64, /* how often that time is measured anew, in buffers that found the queue empty */
@@ -51,6 +56,14 @@ struct GstGpuflowDelivery {
   double interval_us;
   guint since_measured;
 };
+
+static atomic_size_t all_bytes;
+
+/* With the lock held. */
+static void count_bytes(GstGpuflowDelivery *delivery, gsize size, gboolean arrives) {
+  delivery->size += arrives ? size : -size;
+  if (size >= LARGE) all_bytes += arrives ? size : -size;
+}
 
 static void start_afresh(GstGpuflowDelivery *delivery) {
   delivery->is_pushing = delivery->is_interrupted = delivery->has_task = delivery->has_failed =
@@ -126,10 +139,10 @@ static void push_first(GstGpuflowDelivery *delivery) {
   gint64 push_us = done_at ? g_get_monotonic_time() - done_at : 0;
 
   gpuflow_lock(&delivery->lock);
+  count_bytes(delivery, item.size, FALSE);
   if (!delivery->is_pushing) return; /* downstream has stopped this element, from this very thread */
   gst_queue_array_pop_head_struct(delivery->items);
   delivery->is_pushing = FALSE;
-  delivery->size -= item.size;
   delivery->flow = flow;
   if (done_at) delivery->push_us += ((double)MIN(push_us, MAX_QUEUE_US) - delivery->push_us) / 4;
 }
@@ -187,7 +200,8 @@ static gboolean wait_for_length(GstGpuflowDelivery *delivery, guint most) {
  * buffer. */
 static gboolean wait_for_room(GstGpuflowDelivery *delivery) {
   for (guint count; (count = length(delivery)) >= GST_GPUFLOW_MIN_IN_FLIGHT;) {
-    if (count < MAX_IN_FLIGHT && delivery->size < MAX_BYTES && count * delivery->push_us < MAX_QUEUE_US)
+    if (count < MAX_IN_FLIGHT && delivery->size < MAX_BYTES &&
+        (delivery->size < LARGE || all_bytes < MAX_ALL_BYTES) && count * delivery->push_us < MAX_QUEUE_US)
       break;
     if (!wait_for_length(delivery, count - 1 - count / 8)) break;
   }
@@ -203,7 +217,7 @@ static gboolean first_is_ready(GstGpuflowDelivery *delivery) {
 static gboolean enqueue(GstGpuflowDelivery *delivery, Item *item) {
   gpuflow_lock(&delivery->lock);
   gst_queue_array_push_tail_struct(delivery->items, item);
-  delivery->size += item->size;
+  count_bytes(delivery, item->size, TRUE);
   delivery->is_rushed = delivery->interval_us < RUSH_US && delivery->push_us < RUSH_US;
   while (delivery->is_rushed && first_is_ready(delivery)) push_first(delivery);
   return unlock_and_wake(delivery);
@@ -299,9 +313,10 @@ static void drop_all(GstGpuflowDelivery *delivery) {
     g_clear_pointer(&item->job, gpuflow_job_unref);
     if (GST_IS_EVENT(item->object)) keep_if_sticky(delivery, GST_EVENT_CAST(item->object));
     gst_mini_object_unref(item->object);
+    g_autoptr(GMutexLocker) locker = gpuflow_lock(&delivery->lock);
+    count_bytes(delivery, item->size, FALSE);
   }
   g_autoptr(GMutexLocker) locker = gpuflow_lock(&delivery->lock);
-  delivery->size = 0;
   start_afresh(delivery);
 }
 

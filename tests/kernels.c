@@ -19,7 +19,7 @@ static void list_files(const char *root, const char *folder, GPtrArray *names) {
   if (!dir) g_ptr_array_insert(names, g_str_equal(folder, "plan.cu") ? 0 : -1, g_strdup(folder));
   for (const char *name; dir && (name = g_dir_read_name(dir));) {
     g_autofree char *inner = g_build_filename(folder, name, NULL);
-    list_files(root, inner, names);
+    if (!g_str_has_prefix(inner, "pass")) list_files(root, inner, names);
   }
 }
 
@@ -40,7 +40,19 @@ static void compile_plan(gpointer folder, gpointer count) {
   guint capability = capabilities[g_atomic_int_add((gint *)count, 1) % G_N_ELEMENTS(capabilities)];
   g_autoptr(GBytes) image = gpuflow_compile(sources, names->len, capability, NULL, &error);
   g_assert_no_error(error);
-  g_assert_nonnull(memmem(g_bytes_get_data(image, NULL), g_bytes_get_size(image), "pass0", 5));
+  const char *kernel = strstr(sources[0].text, "each_place") ? "phase0" : "copy_table";
+  g_assert_nonnull(memmem(g_bytes_get_data(image, NULL), g_bytes_get_size(image), kernel, strlen(kernel)));
+}
+
+/* Many plans have the same routine, which is compiled once. */
+static void add_routines(GThreadPool *pool, const char *plan, GHashTable *known) {
+  g_autoptr(GDir) dir = g_dir_open(plan, 0, NULL);
+  for (const char *name; (name = g_dir_read_name(dir));) {
+    g_autofree char *path = g_build_filename(plan, name, "plan.cu", NULL);
+    char *text;
+    if (g_file_get_contents(path, &text, NULL, NULL) && g_hash_table_add(known, text))
+      g_thread_pool_push(pool, g_path_get_dirname(path), NULL);
+  }
 }
 
 static void test_generated(void) {
@@ -74,8 +86,13 @@ static void test_generated(void) {
   gint count = 0;
   GThreadPool *pool = g_thread_pool_new(compile_plan, &count, (gint)g_get_num_processors(), TRUE, NULL);
   g_autoptr(GDir) dir = g_dir_open(plans, 0, NULL);
-  for (const char *name; (name = g_dir_read_name(dir));)
-    g_thread_pool_push(pool, g_build_filename(plans, name, NULL), NULL);
+  g_autoptr(GHashTable) routines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+  for (const char *name; (name = g_dir_read_name(dir));) {
+    char *plan = g_build_filename(plans, name, NULL);
+    add_routines(pool, plan, routines);
+    g_thread_pool_push(pool, plan, NULL);
+  }
+  g_assert_cmpuint(g_hash_table_size(routines), >=, 2);
   g_thread_pool_free(pool, FALSE, TRUE);
   g_assert_cmpint(count, >, n_formats / 2);
 }

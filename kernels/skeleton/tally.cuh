@@ -19,6 +19,20 @@ struct Part {
   }
 };
 
+template <class T>
+GPUFLOW_INLINE void deposit(const Part<T, double> &part, uint32_t channel, Tile tile,
+                            const GpuflowConstant *constants) {
+  GpuflowTally *tally = gpuflow_tally_find(tile.tasks, constants, channel, blockIdx.x);
+  __builtin_assume(__isGlobal(tally));
+  atomicAdd(&tally->count, (uint64_t)(part.counts & 0xffff));
+  atomicMax(&tally->least, gpuflow_rank(-part.least));
+  atomicMax(&tally->greatest, gpuflow_rank(part.greatest));
+  if (part.counts >> 16 == 0) return;
+  atomicAdd(&tally->nonzero, (uint64_t)(part.counts >> 16));
+  atomicAdd(&tally->sum, part.sum);
+  atomicAdd(&tally->squares, part.squares);
+}
+
 // Threads of the warp with the same channel join their parts pairwise, which leaves few atomics for one
 // address.
 template <class T>
@@ -35,16 +49,23 @@ GPUFLOW_INLINE void contribute(Part<T, double> part, uint32_t channel, Tile tile
     part.add(other);
     if (me & bit) channel = none;
   }
-  if (channel == none || !part.counts) return;
-  GpuflowTally *tally = gpuflow_tally_find(tile.tasks, constants, channel, blockIdx.x);
-  __builtin_assume(__isGlobal(tally));
-  atomicAdd(&tally->count, (uint64_t)(part.counts & 0xffff));
-  atomicMax(&tally->least, gpuflow_rank(-part.least));
-  atomicMax(&tally->greatest, gpuflow_rank(part.greatest));
-  if (part.counts >> 16 == 0) return;
-  atomicAdd(&tally->nonzero, (uint64_t)(part.counts >> 16));
-  atomicAdd(&tally->sum, part.sum);
-  atomicAdd(&tally->squares, part.squares);
+  if (channel != none && part.counts) deposit(part, channel, tile, constants);
+}
+
+// The same for bytes of one channel, whose sums are integers, which newer GPUs join in one instruction.
+template <class T>
+GPUFLOW_INLINE void contribute_bytes(const Part<T, float> &part, Tile tile,
+                                     const GpuflowConstant *constants) {
+#if __CUDA_ARCH__ >= 800
+  const uint32_t mask = 0xffffffffU >> (32 - tile.peers);
+  const Part<T, double> all = {
+      __reduce_add_sync(mask, part.counts), (T)__reduce_min_sync(mask, (int)part.least),
+      (T)__reduce_max_sync(mask, (int)part.greatest), (double)__reduce_add_sync(mask, (int)part.sum),
+      (double)__reduce_add_sync(mask, (int)part.squares)};
+  if (threadIdx.x % 32 == 0 && all.counts) deposit(all, 0, tile, constants);
+#else
+  contribute<T>({part.counts, part.least, part.greatest, part.sum, part.squares}, 0, tile, constants);
+#endif
 }
 
 // A run of lanes in one bin is one atomic, since flat areas would otherwise queue for one address.
@@ -74,13 +95,19 @@ GPUFLOW_INLINE void tally(const GpuflowTask &task, Tile tile, const Lanes<T, N> 
   for (uint32_t first = 0; first < period; first++) {
     const uint32_t chosen = pattern << first & inside;
     const uint32_t channel = WOVEN ? gpuflow_task_channel(&task, tile.column + first, tile.row) : 0;
+    constexpr bool IS_BYTES = sizeof(Sum) == 4;
     Part<T, Sum> part;
-    EACH_LANE(N) {
-      const T x = values[i];
-      if (!(chosen >> i & 1)) continue;
-      if (x == x) part.add({x != 0 ? 0x10001U : 1U, x, x, (Sum)x, (Sum)x * x});
+    const auto add = [&](T x) { part.add({x != 0 ? 0x10001U : 1U, x, x, (Sum)x, (Sum)x * x}); };
+    if (IS_BYTES && chosen == (1U << N) - 1) {
+      EACH_LANE(N) add(values[i]);
+    } else {
+      EACH_LANE(N) if (chosen >> i & 1 && values[i] == values[i]) add(values[i]);
     }
-    contribute<T>({part.counts, part.least, part.greatest, part.sum, part.squares}, channel, tile, constants);
+    if constexpr (IS_BYTES && !WOVEN)
+      contribute_bytes(part, tile, constants);
+    else
+      contribute<T>({part.counts, part.least, part.greatest, part.sum, part.squares}, channel, tile,
+                    constants);
     if (constants[GPUFLOW_TALLY_BINS].integer)
       count_bins(values, chosen, gpuflow_tally_find(tile.tasks, constants, channel, blockIdx.x), constants);
   }

@@ -10,6 +10,7 @@ struct Tile {
   uint32_t row;
   const char *tasks; // what links in the table count from
   uint32_t peers;    // for the thread's own tile: the threads of its warp that have one, which are the first
+  bool is_whole;     // it is known to be aligned, and inside the row
 };
 
 // One value at each place of a tile.
@@ -53,9 +54,9 @@ GPUFLOW_INLINE Words<BYTES> read_only(const Words<BYTES> *at) {
 // `offset` may be unaligned and may reach past either end of the row; bytes out there are arbitrary. No word
 // is read unless it holds a byte of the row.
 template <int BYTES>
-GPUFLOW_INLINE Words<BYTES> load(const GpuflowPort &port, uint32_t row, int64_t offset) {
+GPUFLOW_INLINE Words<BYTES> load(const GpuflowPort &port, uint32_t row, int64_t offset, bool is_known_whole) {
   const uint8_t *at = port.data + row * port.pitch + offset;
-  if (is_whole<BYTES>(port, at, offset)) return read_only((const Words<BYTES> *)at);
+  if (is_known_whole || is_whole<BYTES>(port, at, offset)) return read_only((const Words<BYTES> *)at);
 
   const int skew = (uint64_t)at % 4;
   const int first = (int)max(-offset, 0LL) + skew,

@@ -81,13 +81,15 @@ GpuflowCode *gpuflow_code_new(GpuflowDevice *device, const GpuflowPlan *plan, gb
     return NULL;
   for (guint i = 0; i < plan->passes->len; i++) {
     const GpuflowPass *pass = gpuflow_plan_pass(plan, i);
+    g_autoptr(GpuflowModule) routine =
+        pass->phases ? compile(device, gpuflow_routine_sources(pass), ran_compiler, error) : NULL;
+    if (pass->phases && !routine) return NULL;
     for (guint j = 0; j < gpuflow_pass_count_kernels(pass); j++) {
-      g_autofree char *name =
-          pass->phases ? g_strdup_printf("pass%u_%u", i, j) : g_strdup_printf("pass%u", i);
+      g_autofree char *name = routine ? g_strdup_printf("phase%u", j) : g_strdup_printf("pass%u", i);
       Kernel kernel = {pass->source ? USERS : pass->phases ? PHASE : FUSED, .pass = i, .phase = j};
       kernel.kernel = pass->source
                           ? gpuflow_user_kernel_new(device, pass->source, pass->function, ran_compiler, error)
-                          : gpuflow_kernel_new_unchecked(module, name, error);
+                          : gpuflow_kernel_new_unchecked(routine ? routine : module, name, error);
       if (kernel.kind == FUSED) kernel.lanes = gpuflow_pass_lanes(pass);
       if (!add_kernel(code, kernel)) return NULL;
     }

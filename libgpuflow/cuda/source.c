@@ -54,29 +54,9 @@ static GArray *new_sources(const char *name, const char *text) {
   return sources;
 }
 
-/* Each routine's file is compiled once, in a namespace of its own. `files` are those so far. */
-static void write_routine(GString *code, GPtrArray *files, const GpuflowPass *pass, guint index) {
-  for (guint i = 0; i < pass->phases->len; i++) {
-    const GpuflowPhase *phase = gpuflow_pass_phase(pass, i);
-    guint file = files->len;
-    if (!g_ptr_array_find(files, phase->source, &file)) {
-      g_ptr_array_add(files, (gpointer)phase->source);
-      g_string_append_printf(
-          code,
-          "\n#include \"kernels/skeleton/phase.cuh\"\nnamespace routine%u {\n#include \"routine%u.h\"\n}\n",
-          file, file);
-    }
-    g_string_append_printf(code,
-                           "\nextern \"C\" __global__ void __launch_bounds__(%d) pass%u_%u(const char "
-                           "*tasks, uint64_t round) {\n"
-                           "  each_place<routine%u::%s>(tasks, %" G_GSIZE_FORMAT ", %u, round);\n}\n",
-                           GPUFLOW_BLOCK_THREADS, index, i, file, phase->name, pass->task_size, i);
-  }
-}
-
-static void add_files(GArray *sources, const char *stem, const GPtrArray *texts) {
+static void add_files(GArray *sources, const GPtrArray *texts) {
   for (guint i = 0; i < texts->len; i++) {
-    g_autofree char *name = g_strdup_printf("%s%u.h", stem, i);
+    g_autofree char *name = g_strdup_printf("file%u.h", i);
     add_source(sources, name, texts->pdata[i]);
   }
 }
@@ -86,12 +66,10 @@ GArray *gpuflow_plan_write_source(const GpuflowPlan *plan) {
       kernels = g_string_new(NULL),
       code =
           g_string_new("#include \"kernels/skeleton/tally.cuh\"\n#include \"kernels/skeleton/window.cuh\"\n");
-  g_autoptr(GPtrArray) files = g_ptr_array_new(), routines = g_ptr_array_new();
+  g_autoptr(GPtrArray) files = g_ptr_array_new();
   for (guint i = 0; i < plan->passes->len; i++) {
     const GpuflowPass *pass = gpuflow_plan_pass(plan, i);
-    if (pass->phases)
-      write_routine(kernels, routines, pass, i);
-    else if (!pass->source)
+    if (!pass->source && !pass->phases)
       gpuflow_write_kernel(&(GpuflowWriter){kernels, files, pass, gpuflow_pass_lanes(pass), 0}, i);
   }
   for (guint i = 0; i < files->len; i++)
@@ -101,8 +79,28 @@ GArray *gpuflow_plan_write_source(const GpuflowPlan *plan) {
                            i, i);
 
   GArray *sources = new_sources("plan.cu", g_string_append(code, kernels->str)->str);
-  add_files(sources, "file", files);
-  add_files(sources, "routine", routines);
+  add_files(sources, files);
+  return sources;
+}
+
+GArray *gpuflow_routine_sources(const GpuflowPass *pass) {
+  g_autoptr(GString) code = g_string_new("#include \"kernels/skeleton/phase.cuh\"\n");
+  g_autoptr(GPtrArray) files = g_ptr_array_new();
+  for (guint i = 0; i < pass->phases->len; i++) {
+    const GpuflowPhase *phase = gpuflow_pass_phase(pass, i);
+    guint file = files->len;
+    if (!g_ptr_array_find(files, phase->source, &file)) {
+      g_ptr_array_add(files, (gpointer)phase->source);
+      g_string_append_printf(code, "\nnamespace file%u {\n#include \"file%u.h\"\n}\n", file, file);
+    }
+    g_string_append_printf(
+        code,
+        "\nextern \"C\" __global__ void __launch_bounds__(%d) phase%u(const char *tasks, uint64_t round) {\n"
+        "  each_place<file%u::%s>(tasks, %" G_GSIZE_FORMAT ", %u, round);\n}\n",
+        GPUFLOW_BLOCK_THREADS, i, file, phase->name, pass->task_size, i);
+  }
+  GArray *sources = new_sources("plan.cu", code->str);
+  add_files(sources, files);
   return sources;
 }
 

@@ -1,6 +1,5 @@
 /* The CUDA C of a plan: one kernel for each pass, named pass0, pass1 and so on, each taking
- * (const Task *tasks, uint32_t *flag, uint32_t *blocks_done). A routine has one for each phase, named
- * pass0_0, pass0_1 and so on, each taking (const char *tasks, uint64_t round). */
+ * (const Task *tasks, uint32_t *flag, uint32_t *blocks_done). */
 #pragma once
 
 #include <gpuflow/module.h>
@@ -16,5 +15,9 @@ guint gpuflow_pass_lanes(const GpuflowPass *pass);
  */
 GArray *gpuflow_plan_write_source(const GpuflowPlan *plan);
 
-/* The same for a user's kernel, which is a module of its own. */
+/* The same for a routine, which is a module of its own, so that the cache has it for every plan. Its kernels
+ * are phase0, phase1 and so on, each taking (const char *tasks, uint64_t round). */
+GArray *gpuflow_routine_sources(const GpuflowPass *pass);
+
+/* The same for a user's kernel. */
 GArray *gpuflow_user_kernel_sources(const char *source, const char *function);

@@ -60,8 +60,9 @@ static void write_load(GpuflowWriter *writer, GpuflowValue value, gboolean *is_l
   guint bytes = tile_bytes(port, writer->lanes), p = load->port;
   if (!is_loaded[p]) {
     gpuflow_write_line(writer, "Words<%u> p%u = {};", bytes, p);
-    gpuflow_write_line(writer, "%sp%u = load<%u>(task.ports[%u], tile.row >> %u, (tile.column >> %u) * %u);",
-                       on_its_rows(load), p, bytes, p, load->y_shift, first->x_shift, first->step);
+    gpuflow_write_line(
+        writer, "%sp%u = load<%u>(task.ports[%u], tile.row >> %u, (tile.column >> %u) * %u, tile.is_whole);",
+        on_its_rows(load), p, bytes, p, load->y_shift, first->x_shift, first->step);
   }
   is_loaded[p] = TRUE;
   gpuflow_write_line(writer, "auto v%u = unpack<%s, GpuflowType(%u), %u, %u>(p%u);", value,

@@ -70,14 +70,24 @@ static void write_passes(const char *folder, const GpuflowPlan *plan, const Gpuf
   write_file(folder, "plan.dot", graph);
 }
 
+/* Takes the sources. */
+static void write_sources(const char *folder, GArray *sources) {
+  for (guint i = 0; i < sources->len; i++)
+    write_file(folder, g_array_index(sources, GpuflowSource, i).name,
+               g_array_index(sources, GpuflowSource, i).text);
+  g_array_unref(sources);
+}
+
 void gpuflow_plan_dump(const GpuflowPlan *plan, const GpuflowJob *job) {
   static atomic_uint count;
   const char *root = g_getenv("GPUFLOW_DUMP_PLANS");
   if (!root || !*root) return;
   g_autofree char *folder = g_strdup_printf("%s/plan-%d-%u", root, (int)getpid(), ++count);
   write_passes(folder, plan, job);
-  g_autoptr(GArray) sources = gpuflow_plan_write_source(plan);
-  for (guint i = 0; i < sources->len; i++)
-    write_file(folder, g_array_index(sources, GpuflowSource, i).name,
-               g_array_index(sources, GpuflowSource, i).text);
+  write_sources(folder, gpuflow_plan_write_source(plan));
+  for (guint i = 0; i < plan->passes->len; i++) {
+    g_autofree char *inner = g_strdup_printf("%s/pass%u", folder, i);
+    if (gpuflow_plan_pass(plan, i)->phases)
+      write_sources(inner, gpuflow_routine_sources(gpuflow_plan_pass(plan, i)));
+  }
 }

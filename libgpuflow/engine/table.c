@@ -150,7 +150,12 @@ static void write_task(const GpuflowJob *job, const GpuflowPass *pass, guint8 *t
   task->previous = job->previous ? (int32_t)job->previous->task * stride : -1;
 
   GpuflowPort *ports = (GpuflowPort *)(task + 1);
-  for (guint i = 0; i < pass->ports->len; i++) ports[i] = port_of(job, gpuflow_pass_port(pass, i));
+  guintptr starts = 0;
+  for (guint i = 0; i < pass->ports->len; i++) {
+    ports[i] = port_of(job, gpuflow_pass_port(pass, i));
+    starts |= (guintptr)ports[i].data | (guintptr)ports[i].pitch;
+  }
+  task->is_aligned = starts % 16 == 0;
   GpuflowMemo *memos = (GpuflowMemo *)(table + offset + pass->memos_offset);
   for (guint i = 0; i < pass->memos->len; i++)
     memos[i] = memo_of(job, pass, &g_array_index(pass->memos, GpuflowPassMemo, i), task);
