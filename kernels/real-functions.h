@@ -5,6 +5,14 @@
 GPUFLOW_INLINE real gpuflow_min(real a, real b) { return a < b ? a : b; }
 GPUFLOW_INLINE real gpuflow_max(real a, real b) { return a > b ? a : b; }
 
+/* The same in one instruction on a GPU, for when neither is NaN and the sign of a zero does not matter. */
+GPUFLOW_INLINE real gpuflow_quick_min(real a, real b) {
+  return GPUFLOW_ON_GPU ? fmin(a, b) : gpuflow_min(a, b);
+}
+GPUFLOW_INLINE real gpuflow_quick_max(real a, real b) {
+  return GPUFLOW_ON_GPU ? fmax(a, b) : gpuflow_max(a, b);
+}
+
 GPUFLOW_INLINE bool gpuflow_is_finite(real x) { return fabs(x) < (real)INFINITY; }
 
 /* The nearest whole number from low to high, ties to even. NaN gives 0. */

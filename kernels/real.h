@@ -20,14 +20,18 @@
                                           real *state GPUFLOW_MAY_BE_UNUSED, real age GPUFLOW_MAY_BE_UNUSED)
 
 #ifdef __CUDACC__
+#define GPUFLOW_ON_GPU 1
 #define GPUFLOW_MAY_BE_UNUSED
 #else
+#define GPUFLOW_ON_GPU 0
 #define GPUFLOW_MAY_BE_UNUSED __attribute__((unused))
 #endif
 
 /* A helper function is named through GPUFLOW_TYPED(), which gives each precision its own. */
 #define gpuflow_min GPUFLOW_TYPED(gpuflow_min)
 #define gpuflow_max GPUFLOW_TYPED(gpuflow_max)
+#define gpuflow_quick_min GPUFLOW_TYPED(gpuflow_quick_min)
+#define gpuflow_quick_max GPUFLOW_TYPED(gpuflow_quick_max)
 #define gpuflow_is_finite GPUFLOW_TYPED(gpuflow_is_finite)
 #define gpuflow_round GPUFLOW_TYPED(gpuflow_round)
 #define gpuflow_wrap GPUFLOW_TYPED(gpuflow_wrap)

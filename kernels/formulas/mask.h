@@ -1,2 +1,2 @@
 /* The union of two masks. */
-GPUFLOW_FORMULA(either) { return gpuflow_max(x[0], x[1]); }
+GPUFLOW_FORMULA(either) { return gpuflow_quick_max(x[0], x[1]); }

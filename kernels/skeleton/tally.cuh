@@ -68,6 +68,19 @@ GPUFLOW_INLINE void contribute_bytes(const Part<T, float> &part, Tile tile,
 #endif
 }
 
+// Every step of this is exact.
+template <class T, class Sum, int N>
+GPUFLOW_INLINE void add_bytes(Part<T, Sum> &part, const Lanes<T, N> &values) {
+  float nonzero = 0;
+  EACH_LANE(N) {
+    const T x = values[i];
+    nonzero += __saturatef(fabsf(x));
+    part.least = min(part.least, x), part.greatest = max(part.greatest, x);
+    part.sum += x, part.squares = fmaf(x, x, part.squares);
+  }
+  part.counts = (uint32_t)nonzero << 16 | N;
+}
+
 // A run of lanes in one bin is one atomic, since flat areas would otherwise queue for one address.
 template <class T, int N>
 GPUFLOW_INLINE void count_bins(const Lanes<T, N> &values, uint32_t chosen, GpuflowTally *tally,
@@ -97,11 +110,13 @@ GPUFLOW_INLINE void tally(const GpuflowTask &task, Tile tile, const Lanes<T, N> 
     const uint32_t channel = WOVEN ? gpuflow_task_channel(&task, tile.column + first, tile.row) : 0;
     constexpr bool IS_BYTES = sizeof(Sum) == 4;
     Part<T, Sum> part;
-    const auto add = [&](T x) { part.add({x != 0 ? 0x10001U : 1U, x, x, (Sum)x, (Sum)x * x}); };
     if (IS_BYTES && chosen == (1U << N) - 1) {
-      EACH_LANE(N) add(values[i]);
+      add_bytes(part, values);
     } else {
-      EACH_LANE(N) if (chosen >> i & 1 && values[i] == values[i]) add(values[i]);
+      EACH_LANE(N) {
+        const T x = values[i];
+        if (chosen >> i & 1 && x == x) part.add({x != 0 ? 0x10001U : 1U, x, x, (Sum)x, (Sum)x * x});
+      }
     }
     if constexpr (IS_BYTES && !WOVEN)
       contribute_bytes(part, tile, constants);

@@ -94,6 +94,16 @@ GPUFLOW_INLINE void store(const GpuflowPort &port, uint32_t row, bool is_last_ro
   if (offset + BYTES >= port.row_bytes) gpuflow_port_pad(&port, row, is_last_row);
 }
 
+// What gpuflow_decode_f32() gives, with one instruction to pick the bytes where the compiler would spend
+// three.
+template <GpuflowType TYPE>
+GPUFLOW_INLINE float unsigned_to_float(uint32_t word, int at) {
+  const int low = TYPE == GPUFLOW_U16_BE ? at + 1 : at, high = TYPE == GPUFLOW_U8    ? 4
+                                                               : TYPE == GPUFLOW_U16 ? at + 1
+                                                                                     : at;
+  return __uint_as_float(__byte_perm(word, 0x4b000000, 0x7400 | high << 4 | low)) - 8388608.0F;
+}
+
 // Takes one component out of a plane's bytes: its first sample is at OFFSET, the next STEP further on.
 template <class T, GpuflowType TYPE, int OFFSET, int STEP, int BYTES>
 GPUFLOW_INLINE Lanes<T, BYTES / STEP> unpack(const Words<BYTES> &words) {
@@ -101,7 +111,9 @@ GPUFLOW_INLINE Lanes<T, BYTES / STEP> unpack(const Words<BYTES> &words) {
 #pragma unroll
   for (int i = 0; i < BYTES / STEP; i++) {
     const int at = OFFSET + i * STEP, last = (at + gpuflow_type_size(TYPE) - 1) / 4;
-    if (sizeof(T) == 4)
+    if (sizeof(T) == 4 && (TYPE == GPUFLOW_U8 || TYPE == GPUFLOW_U16 || TYPE == GPUFLOW_U16_BE))
+      values[i] = unsigned_to_float<TYPE>(words.word[at / 4], at % 4);
+    else if (sizeof(T) == 4)
       values[i] = gpuflow_decode_f32(words.word[at / 4] >> at % 4 * 8, TYPE);
     else
       values[i] =

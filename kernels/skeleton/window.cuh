@@ -37,7 +37,9 @@ GPUFLOW_INLINE Lanes<T, (LANES >> X_SHIFT)> window(const Task &task, Tile tile, 
 
   const int left = (int)(tile.column >> X_SHIFT), right = (int)((task.columns + X_SHIFT) >> X_SHIFT) - left;
   if (left < RADIUS) EACH_LANE(RADIUS) if (i >= left) columns[RADIUS - 1 - i] = columns[RADIUS - i];
-  if (right < N + RADIUS)
+  if (right == N)
+    EACH_LANE(RADIUS) columns[RADIUS + N + i] = columns[RADIUS + N - 1];
+  else if (right < N + RADIUS)
     EACH_LANE(N + RADIUS - 1) if (i + 1 >= right) columns[RADIUS + i + 1] = columns[RADIUS + i];
 
   Lanes<T, N> values = spread<T, N>(start);
