@@ -26,6 +26,7 @@ typedef struct {
   gint64 newest; /* the running time of the last buffer to come */
   guint lap;     /* how often time has gone back */
   gboolean is_open;
+  gint64 latest_passed;         /* the highest running time to pass since the last keyframe */
   gint64 lost_from, lost_until; /* what was dropped before control had passed it */
 } GstGpuflowBacklog;
 

@@ -4,6 +4,8 @@
 #include <glib/gstdio.h>
 #include <unistd.h>
 
+#include "order.h"
+
 /* The timestamp of a clip's time 0. It leaves room for a DTS before that. */
 #define ORIGIN ((gint64)(3600 * GST_SECOND))
 
@@ -16,8 +18,8 @@ struct GstGpuflowClip {
   guint64 n_bytes;
   GstStructure *report;          /* from the first buffer on */
   gint64 start, end, last_frame; /* in running time */
-  gint64 last_dts;
-  gboolean is_reordered, is_past_keyframe;
+  GstGpuflowOrder order;
+  gboolean has_frames, is_reordered, is_past_keyframe;
 
   /* The muxer's thread's own, until the pipeline has stopped. */
   int fd, write_error;
@@ -72,6 +74,16 @@ static gboolean feed_query(GstPad *pad, GstObject *parent, GstQuery *query) {
   return TRUE;
 }
 
+/* A parser may find no frame at all, and mp4mux can't end a file that it has not begun. */
+static GstPadProbeReturn guard_muxer(GstPad *pad, GstPadProbeInfo *info, gpointer data) {
+  GstGpuflowClip *clip = data;
+  clip->has_frames |= GST_IS_BUFFER(info->data);
+  if (clip->has_frames) return GST_PAD_PROBE_REMOVE;
+  if (GST_EVENT_TYPE(info->data) != GST_EVENT_EOS) return GST_PAD_PROBE_OK;
+  gst_bus_post(GST_ELEMENT_BUS(clip->pipeline), gst_message_new_eos(NULL));
+  return GST_PAD_PROBE_DROP;
+}
+
 static GstBusSyncReply keep_outcome(GstBus *bus, GstMessage *message, gpointer unused) {
   if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR || GST_MESSAGE_TYPE(message) == GST_MESSAGE_EOS)
     return GST_BUS_PASS;
@@ -96,9 +108,8 @@ static GstPad *add_pad(GstGpuflowClip *clip, GstPadDirection direction, GstPadQu
 }
 
 GstGpuflowClip *gst_gpuflow_clip_new(const GstGpuflowContainer *container, GstGpuflowLocation *location,
-                                     GstCaps *caps, GstBuffer *first, GError **error) {
-  g_autofree char *description =
-      gst_gpuflow_container_describe(container, caps, GST_BUFFER_DTS_IS_VALID(first));
+                                     GstCaps *caps, GError **error) {
+  g_autofree char *description = gst_gpuflow_container_describe(container, caps);
   GstElement *pipeline = gst_parse_launch_full(description, NULL, GST_PARSE_FLAG_FATAL_ERRORS, error);
   if (!pipeline) return NULL;
   GstGpuflowClip *clip = g_new(GstGpuflowClip, 1);
@@ -109,6 +120,9 @@ GstGpuflowClip *gst_gpuflow_clip_new(const GstGpuflowContainer *container, GstGp
     return NULL;
   }
   gst_bus_set_sync_handler(GST_ELEMENT_BUS(pipeline), keep_outcome, NULL, NULL);
+  g_autoptr(GstElement) entry = gst_bin_get_by_name(GST_BIN(pipeline), "entry");
+  gst_pad_add_probe(entry->srcpads->data, GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM,
+                    guard_muxer, clip, NULL);
   clip->feed = add_pad(clip, GST_PAD_SRC, feed_query);
   clip->drain = add_pad(clip, GST_PAD_SINK, drain_query);
   gst_element_set_state(pipeline, GST_STATE_PLAYING);
@@ -124,8 +138,6 @@ GstGpuflowClip *gst_gpuflow_clip_new(const GstGpuflowContainer *container, GstGp
 
 static void begin(GstGpuflowClip *clip, const GstGpuflowSpan *span, const GstSegment *segment) {
   clip->start = clip->end = clip->last_frame = span->start;
-  /* An encoder gives its first frames the DTS of the last before them, which may be hours old. */
-  clip->last_dts = ORIGIN - GST_SECOND / 4;
   guint64 stream_time = 0;
   if (gst_segment_to_stream_time_full(segment, GST_FORMAT_TIME, span->timestamp, &stream_time) < 0)
     stream_time = 0;
@@ -138,12 +150,21 @@ static void begin(GstGpuflowClip *clip, const GstGpuflowSpan *span, const GstSeg
   // clang-format on
 }
 
+static void push_ordered(GstGpuflowClip *clip, gboolean is_ending) {
+  for (GstBuffer *buffer; (buffer = gst_gpuflow_order_take(&clip->order, is_ending));) {
+    if (clip->flow == GST_FLOW_OK)
+      clip->flow = gst_pad_push(clip->feed, buffer);
+    else
+      gst_buffer_unref(buffer);
+  }
+}
+
 gboolean gst_gpuflow_clip_write(GstGpuflowClip *clip, GstBuffer *buffer, const GstGpuflowSpan *span,
                                 const GstSegment *segment) {
   if (!clip->report) begin(clip, span, segment);
   if (span->start < clip->last_frame - GST_GPUFLOW_JUMP) {
     /* A file's time can't go back, so it carries on from where it was. */
-    clip->start -= clip->end - span->start;
+    clip->start -= MAX(clip->end, clip->last_frame + (gint64)GST_MSECOND) - span->start;
     clip->end = clip->last_frame = span->start;
   }
   if (span->start < clip->start && !clip->is_past_keyframe && GST_BUFFER_PTS_IS_VALID(buffer) &&
@@ -160,13 +181,17 @@ gboolean gst_gpuflow_clip_write(GstGpuflowClip *clip, GstBuffer *buffer, const G
   clip->end = MAX(clip->end, span->end);
   clip->n_bytes += gst_buffer_get_size(buffer);
 
-  gint64 step = MIN((span->end - span->start) / 8, (gint64)GST_MSECOND); /* keeps the DTS rising */
   buffer = gst_buffer_make_writable(buffer);
   buffer->pts = ORIGIN + MAX(span->start - clip->start, 0);
-  if (GST_BUFFER_DTS_IS_VALID(buffer))
-    buffer->dts = clip->last_dts = MAX(ORIGIN + decoded - clip->start, clip->last_dts + step);
-  if (span->end > span->start) buffer->duration = span->end - span->start;
-  clip->flow = gst_pad_push(clip->feed, buffer);
+  gboolean keeps_dts = clip->container->needs_dts && GST_BUFFER_DTS_IS_VALID(buffer);
+  buffer->dts = keeps_dts ? (GstClockTime)MAX(ORIGIN + decoded - clip->start, 0) : GST_CLOCK_TIME_NONE;
+  buffer->duration = span->end > span->start ? (GstClockTime)(span->end - span->start) : GST_CLOCK_TIME_NONE;
+  if (clip->container->needs_dts) {
+    gst_gpuflow_order_add(&clip->order, buffer);
+    push_ordered(clip, FALSE);
+  } else {
+    clip->flow = gst_pad_push(clip->feed, buffer);
+  }
   return clip->flow == GST_FLOW_OK;
 }
 
@@ -180,12 +205,14 @@ gboolean gst_gpuflow_clip_ends_with(const GstGpuflowClip *clip, gint64 frame) {
 
 /* Returns the first message to tell how the pipeline ended, or NULL if it only refused its input. */
 static GstMessage *finish(GstGpuflowClip *clip) {
+  push_ordered(clip, TRUE);
+  if (clip->end == clip->last_frame) clip->end += (gint64)clip->order.interval;
   gboolean is_ending = clip->flow == GST_FLOW_OK && gst_pad_push_event(clip->feed, gst_event_new_eos());
   GstMessage *outcome =
       gst_bus_timed_pop(GST_ELEMENT_BUS(clip->pipeline), is_ending ? GST_CLOCK_TIME_NONE : 0);
   gst_element_set_state(clip->pipeline, GST_STATE_NULL);
   if (close(clip->fd) != 0 && !clip->write_error) clip->write_error = errno;
-  if (!clip->has_data) g_unlink(clip->path);
+  if (!clip->has_data || !clip->has_frames) g_unlink(clip->path);
   return outcome;
 }
 
@@ -195,7 +222,7 @@ GstStructure *gst_gpuflow_clip_close(GstGpuflowClip *clip, GError **error) {
   g_autoptr(GError) cause = NULL;
   if (outcome && GST_MESSAGE_TYPE(outcome) == GST_MESSAGE_ERROR)
     gst_message_parse_error(outcome, &cause, NULL);
-  gboolean ok = outcome && !cause && !clip->write_error && clip->flow == GST_FLOW_OK;
+  gboolean ok = clip->has_frames && outcome && !cause && !clip->write_error && clip->flow == GST_FLOW_OK;
   if (ok) {
     gst_structure_set(report, "duration", G_TYPE_UINT64, (guint64)(clip->end - clip->start), NULL);
   } else if (clip->write_error) {
@@ -205,7 +232,10 @@ GstStructure *gst_gpuflow_clip_close(GstGpuflowClip *clip, GError **error) {
     g_set_error(
         error, GST_STREAM_ERROR, GST_STREAM_ERROR_MUX,
         "Could not put the stream into \"%s\" (%s). Put its parser before the gate, or try another container",
-        name, cause ? cause->message : gst_flow_get_name(clip->flow));
+        name,
+        cause        ? cause->message
+        : clip->flow ? gst_flow_get_name(clip->flow)
+                     : "it has no whole frame");
   }
   gst_object_unref(clip->pipeline);
   gst_object_unref(clip->feed);

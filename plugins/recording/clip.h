@@ -7,9 +7,9 @@
 
 typedef struct GstGpuflowClip GstGpuflowClip;
 
-/* Makes the file. `first` is the keyframe that is about to be written. */
+/* Makes the file. The first buffer to be written must be a keyframe. */
 GstGpuflowClip *gst_gpuflow_clip_new(const GstGpuflowContainer *container, GstGpuflowLocation *location,
-                                     GstCaps *caps, GstBuffer *first, GError **error);
+                                     GstCaps *caps, GError **error);
 
 /* Takes the buffer. If it fails, closing the clip says why. */
 gboolean gst_gpuflow_clip_write(GstGpuflowClip *clip, GstBuffer *buffer, const GstGpuflowSpan *span,

@@ -79,7 +79,7 @@ static GstFlowReturn render(GstBaseSink *sink, GstBuffer *input) {
   if (!self->clip) {
     if (!is_key) return GST_FLOW_OK;
     g_autoptr(GError) error = NULL;
-    self->clip = gst_gpuflow_clip_new(self->container, self->location, self->caps, buffer, &error);
+    self->clip = gst_gpuflow_clip_new(self->container, self->location, self->caps, &error);
     self->has_new_caps = FALSE;
     if (!self->clip) return fail(self, error), GST_FLOW_ERROR;
   }
@@ -124,7 +124,7 @@ static GstCaps *get_caps(GstBaseSink *sink, GstCaps *filter) {
     return gst_caps_ref(filter);
   g_autoptr(GstCaps) held = gst_gpuflow_container_get_caps(container);
   return gst_caps_can_intersect(filter, held)
-             ? gst_caps_intersect_full(filter, held, GST_CAPS_INTERSECT_FIRST)
+             ? gst_caps_intersect_full(held, filter, GST_CAPS_INTERSECT_FIRST)
              : gst_caps_ref(filter);
 }
 

@@ -3,22 +3,22 @@
 #include "../caps.h"
 #include "samples.h"
 
-/* Fragments are what a killed process leaves playable. wavenc's first header claims just under 2 GiB. */
+/* Fragments are what a killed process leaves playable. Closing makes a plain MP4 of them, whose edit list
+ * lets reordered frames start at 0. wavenc's first header claims just under 2 GiB. */
 static const GstGpuflowContainer containers[] = {
     {".wav", "wavenc", "", 0x7fff0000},
-    {".mp4", "mp4mux", "fragment-duration=500 fragment-mode=first-moov-then-finalise", G_MAXUINT64},
+    {".mp4", "mp4mux", "fragment-duration=500 fragment-mode=first-moov-then-finalise", G_MAXUINT64, TRUE},
     {".mkv", "matroskamux", "", G_MAXUINT64},
 };
 
 /* What brings a stream into the form that a muxer takes, without decoding it. */
 typedef struct {
-  const char *caps, *parser;
-  const char *timestamper; /* works out the DTS, which MP4 needs where frames are reordered */
-} Helper;
+  const char *caps, *element;
+} Parser;
 
-static const Helper helpers[] = {
-    {"video/x-h264", "h264parse", "h264timestamper"},
-    {"video/x-h265", "h265parse", "h265timestamper"},
+static const Parser parsers[] = {
+    {"video/x-h264", "h264parse"},
+    {"video/x-h265", "h265parse"},
     {"video/mpeg,mpegversion=4,systemstream=false", "mpeg4videoparse"},
     {"video/x-vp9", "vp9parse"},
     {"video/x-av1", "av1parse"},
@@ -82,10 +82,10 @@ GstCaps *gst_gpuflow_container_adapt_caps(const GstCaps *caps) {
   return adapted;
 }
 
-static const Helper *find_helper(const GstCaps *caps) {
-  for (gsize i = 0; i < G_N_ELEMENTS(helpers); i++) {
-    g_autoptr(GstCaps) taken = gst_caps_from_string(helpers[i].caps);
-    if (gst_caps_can_intersect(caps, taken)) return &helpers[i];
+static const Parser *find_parser(const GstCaps *caps) {
+  for (gsize i = 0; i < G_N_ELEMENTS(parsers); i++) {
+    g_autoptr(GstCaps) taken = gst_caps_from_string(parsers[i].caps);
+    if (gst_caps_can_intersect(caps, taken)) return &parsers[i];
   }
   return NULL;
 }
@@ -97,16 +97,16 @@ static gboolean fits_as_it_is(const GstGpuflowContainer *container, const GstCap
 
 static gboolean holds(const GstGpuflowContainer *container, const GstCaps *caps) {
   g_autoptr(GstCaps) held = gst_gpuflow_container_get_caps(container), possible = gst_caps_copy(caps);
-  if (find_helper(caps))
+  if (find_parser(caps))
     gst_structure_remove_fields(gst_caps_get_structure(possible, 0), "stream-format", "alignment", NULL);
   return gst_caps_can_intersect(possible, held);
 }
 
 gboolean gst_gpuflow_container_check(const GstGpuflowContainer *container, const GstCaps *caps,
                                      GError **error) {
-  const Helper *helper = find_helper(caps);
+  const Parser *parser = find_parser(caps);
   if (holds(container, caps))
-    return !helper || fits_as_it_is(container, caps) || check_installed(helper->parser, error);
+    return !parser || fits_as_it_is(container, caps) || check_installed(parser->element, error);
   const GstGpuflowContainer *other = NULL;
   for (gsize i = 0; !other && i < G_N_ELEMENTS(containers); i++)
     if (holds(&containers[i], caps)) other = &containers[i];
@@ -122,22 +122,14 @@ gboolean gst_gpuflow_container_check(const GstGpuflowContainer *container, const
   return FALSE;
 }
 
-char *gst_gpuflow_container_describe(const GstGpuflowContainer *container, const GstCaps *caps,
-                                     gboolean has_dts) {
+char *gst_gpuflow_container_describe(const GstGpuflowContainer *container, const GstCaps *caps) {
   GString *line = g_string_new(NULL);
-  const Helper *helper = find_helper(caps);
-  gboolean is_parsed = helper && !fits_as_it_is(container, caps);
-  if (is_parsed) g_string_append_printf(line, "%s ! ", helper->parser);
-  if (helper && helper->timestamper && !has_dts && g_str_equal(container->extension, ".mp4") &&
-      is_installed(helper->timestamper)) {
-    g_string_append_printf(line, "%s ! ", helper->timestamper);
-    /* It hides from the first parser what form the muxer wants. */
-    if (is_parsed) g_string_append_printf(line, "%s ! ", helper->parser);
-  }
+  const Parser *parser = find_parser(caps);
+  if (parser && !fits_as_it_is(container, caps)) g_string_append_printf(line, "%s ! ", parser->element);
   /* A muxer has no pad until something links to it. */
   gboolean is_audio = g_str_has_prefix(gst_structure_get_name(gst_caps_get_structure(caps, 0)), "audio/");
   const char *pad = g_str_equal(container->extension, ".wav") ? "sink" : is_audio ? "audio_0" : "video_0";
-  g_string_append_printf(line, "identity ! muxer.%s %s name=muxer %s", pad, container->muxer,
+  g_string_append_printf(line, "identity name=entry ! muxer.%s %s name=muxer %s", pad, container->muxer,
                          container->settings);
   return g_string_free(line, FALSE);
 }

@@ -7,6 +7,7 @@ typedef struct {
   const char *extension;
   const char *muxer, *settings;
   guint64 max_bytes; /* of data in one file */
+  gboolean needs_dts;
 } GstGpuflowContainer;
 
 /* By the extension. Fails if there is no such container, or its muxer is not installed. */
@@ -23,6 +24,6 @@ GstCaps *gst_gpuflow_container_adapt_caps(const GstCaps *caps);
 gboolean gst_gpuflow_container_check(const GstGpuflowContainer *container, const GstCaps *caps,
                                      GError **error);
 
-/* The elements that write it, as for gst-launch. The caller owns the string. */
-char *gst_gpuflow_container_describe(const GstGpuflowContainer *container, const GstCaps *caps,
-                                     gboolean has_dts);
+/* The elements that write it, as for gst-launch. The one before the muxer is named "entry". The caller owns
+ * the string. */
+char *gst_gpuflow_container_describe(const GstGpuflowContainer *container, const GstCaps *caps);

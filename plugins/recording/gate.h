@@ -23,7 +23,7 @@ typedef struct {
   guint n_seeks;                /* under way */
   gboolean control_has_flushed; /* since the stream last did */
   guint n_control_flushes;
-  gboolean knows_source, owes_preroll;
+  gboolean knows_source, owes_preroll, has_given_up;
 } GstGpuGate;
 
 #define LOCK(self) g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&(self)->lock)

@@ -31,7 +31,9 @@ gboolean gst_gpuflow_judge_find_loss(GstGpuflowBacklog *backlog, const GstGpuflo
 static Fate judge_frames(GstGpuflowBacklog *backlog, const GstGpuflowWishes *wishes, gboolean force) {
   const Item *head = backlog->items.head->data;
   gboolean can_pass = backlog->is_open || head->is_key, is_whole = FALSE;
-  gint64 from = head->span.start, until = from + 1, end = until;
+  gint64 from = head->span.start;
+  gint64 until = (backlog->is_open && !head->is_key ? MAX(from, backlog->latest_passed) : from) + 1,
+         end = until;
   GList *link = backlog->items.head;
   for (; link && !is_whole; link = link->next) {
     const Item *item = link->data;
@@ -124,6 +126,8 @@ gboolean gst_gpuflow_judge_take(GstGpuflowBacklog *backlog, GstGpuflowWishes wis
                                      : judge_frames(backlog, &wishes, force);
   if (fate == WAIT) return FALSE;
   if (is_buffer) backlog->is_open = fate == PASS;
+  if (is_buffer && fate == PASS)
+    backlog->latest_passed = MAX(item->span.start, item->is_key ? GST_GPUFLOW_DAWN : backlog->latest_passed);
   if (is_end(item)) backlog->is_open = FALSE, backlog->n_ends--;
 
   *taken = *item;

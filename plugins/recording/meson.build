@@ -10,6 +10,7 @@ recording_sources = files(
   'judge.c',
   'location.c',
   'marks.c',
+  'order.c',
   'output.c',
   'patience.c',
   'samples.c',

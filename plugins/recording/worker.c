@@ -11,7 +11,7 @@ static GstGpuflowWishes get_wishes(GstGpuGate *self) {
       gst_gpuflow_patience_assume(&self->patience, &self->backlog, GST_ELEMENT(self)), -1};
 }
 
-typedef enum { STOP, SEND, NUDGE, WARN_OF_LOSS } Chore;
+typedef enum { STOP, SEND, NUDGE, WARN_OF_LOSS, WARN_OF_SILENCE } Chore;
 
 static Chore wait_for_chore(GstGpuGate *self, GstGpuflowItem *item) {
   LOCK(self);
@@ -35,6 +35,10 @@ static Chore wait_for_chore(GstGpuGate *self, GstGpuflowItem *item) {
                      ? gst_gpuflow_patience_get_deadline(&self->patience, &self->backlog, &self->control)
                      : 0;
     force = deadline == 0;
+    if (self->backlog.n_ends && self->patience.is_stalled && !self->has_given_up) {
+      self->has_given_up = TRUE;
+      return WARN_OF_SILENCE;
+    }
     if (deadline == G_MAXINT64)
       g_cond_wait(&self->changed, &self->lock);
     else if (!force)
@@ -63,6 +67,12 @@ static void work(gpointer data) {
   case STOP: gst_pad_pause_task(self->output.pad); break;
   case SEND: send_item(self, &item); break;
   case NUDGE: gst_gpuflow_output_nudge(&self->output); break;
+  case WARN_OF_SILENCE:
+    GST_ELEMENT_WARNING(
+        self, STREAM, FAILED,
+        ("The stream has ended and control is silent, so the gate ends without it. Send EOS to both pads"),
+        (NULL));
+    break;
   case WARN_OF_LOSS:
     GST_ELEMENT_WARNING(
         self, RESOURCE, NO_SPACE_LEFT,
@@ -86,7 +96,7 @@ static void forget_stream(GstGpuGate *self) {
   gst_gpuflow_patience_reset(&self->patience);
   /* Control may have flushed first, and have told of new events since. */
   if (!self->control_has_flushed) gst_gpuflow_control_forget(&self->control);
-  self->control_has_flushed = self->knows_source = FALSE;
+  self->control_has_flushed = self->knows_source = self->has_given_up = FALSE;
   self->owes_preroll = TRUE;
   self->flow = GST_FLOW_OK;
 }
