@@ -4,6 +4,7 @@
 #include "clip.h"
 #include "headers.h"
 #include "marks.h"
+#include "preroll.h"
 #include "samples.h"
 
 #define DEFAULT_LOCATION "clip-%03d.mp4"
@@ -180,6 +181,7 @@ static void stop(GstGpuClipSink *self) {
 static GstStateChangeReturn change_state(GstElement *element, GstStateChange change) {
   if (change == GST_STATE_CHANGE_READY_TO_PAUSED && !start(GST_BASE_SINK(element)))
     return GST_STATE_CHANGE_FAILURE;
+  gst_gpuflow_let_preroll_finish(element, change);
   GstStateChangeReturn result =
       GST_ELEMENT_CLASS(gst_gpuflow_clip_sink_parent_class)->change_state(element, change);
   if (change == GST_STATE_CHANGE_PAUSED_TO_READY) stop((GstGpuClipSink *)element);

@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "preroll.h"
+
 #define DEFAULT_ROLL 2
 #define MAX_ROLL 86400
 #define DEFAULT_MAX_BYTES (512 << 20)
@@ -85,6 +87,7 @@ static GstIterator *iterate_links(GstPad *pad, GstObject *parent) {
 
 static GstStateChangeReturn change_state(GstElement *element, GstStateChange change) {
   GstGpuGate *self = (GstGpuGate *)element;
+  gst_gpuflow_let_preroll_finish(element, change);
   GstStateChangeReturn result =
       GST_ELEMENT_CLASS(gst_gpuflow_gate_parent_class)->change_state(element, change);
   if (change == GST_STATE_CHANGE_PAUSED_TO_READY) {

@@ -13,6 +13,7 @@ recording_sources = files(
   'order.c',
   'output.c',
   'patience.c',
+  'preroll.c',
   'samples.c',
   'timeline.c',
   'worker.c',
