@@ -20,10 +20,7 @@ enum {
   /* A queue that waits on a slow sink buys nothing, and delays what a changed property does. It holds no more
    * than downstream takes in this time. */
   MAX_QUEUE_US = 10000,
-  /* With many streams, a few buffers of each fill the batches. More would only make their sources allocate.
-   */
-  MAX_ALL_BYTES = 384 << 20,
-  LARGE = 256 << 10, /* smaller buffers are not worth counting toward that */
+  LARGE = 256 << 10, /* smaller buffers are not worth counting toward the process's bounds below */
   IDLE_RATIO = 4,    /* a source is in no hurry if it stays away this many times as long as a job takes */
   RUSH_US = 50,      /* between buffers */
   GROUP_US = 30,
@@ -35,6 +32,7 @@ typedef struct {
   GstMiniObject *object; /* a buffer or an event */
   GpuflowJob *job;
   gsize size;
+  gboolean is_resident;
 } Item;
 
 struct GstGpuflowDelivery {
@@ -44,6 +42,7 @@ struct GstGpuflowDelivery {
   GCond has_items, has_room;
   GstQueueArray *items; /* the first stays there while it is being pushed */
   gsize size;
+  gboolean is_resident; /* the last item is */
   gboolean is_interrupted, is_pushing, has_task, pusher_sleeps;
   gboolean is_rushed; /* set for each buffer of a rush; the pusher clears it when it looks in */
   guint wake_at;      /* if the stream's thread waits, one more than the length of queue that it waits for */
@@ -57,12 +56,22 @@ struct GstGpuflowDelivery {
   guint since_measured;
 };
 
-static atomic_size_t all_bytes;
+/* For all streams together: in host memory, and on a GPU alone. On the host a few buffers of each stream keep
+ * the link busy, and more would only make their sources allocate. On a GPU more of a stream in a launch spare
+ * its state a trip. */
+static const gsize max_all_bytes[] = {144 << 20, 1024 << 20};
+static atomic_size_t all_bytes[2];
 
 /* With the lock held. */
-static void count_bytes(GstGpuflowDelivery *delivery, gsize size, gboolean arrives) {
-  delivery->size += arrives ? size : -size;
-  if (size >= LARGE) all_bytes += arrives ? size : -size;
+static void count_bytes(GstGpuflowDelivery *delivery, const Item *item, gboolean arrives) {
+  delivery->size += arrives ? item->size : -item->size;
+  if (arrives && item->size) delivery->is_resident = item->is_resident;
+  if (item->size >= LARGE) all_bytes[item->is_resident] += arrives ? item->size : -item->size;
+}
+
+static gboolean is_too_large(const GstGpuflowDelivery *delivery) {
+  return delivery->size >= MAX_BYTES || (delivery->size >= LARGE && all_bytes[delivery->is_resident] >=
+                                                                        max_all_bytes[delivery->is_resident]);
 }
 
 static void start_afresh(GstGpuflowDelivery *delivery) {
@@ -139,7 +148,7 @@ static void push_first(GstGpuflowDelivery *delivery) {
   gint64 push_us = done_at ? g_get_monotonic_time() - done_at : 0;
 
   gpuflow_lock(&delivery->lock);
-  count_bytes(delivery, item.size, FALSE);
+  count_bytes(delivery, &item, FALSE);
   if (!delivery->is_pushing) return; /* downstream has stopped this element, from this very thread */
   gst_queue_array_pop_head_struct(delivery->items);
   delivery->is_pushing = FALSE;
@@ -200,9 +209,7 @@ static gboolean wait_for_length(GstGpuflowDelivery *delivery, guint most) {
  * buffer. */
 static gboolean wait_for_room(GstGpuflowDelivery *delivery) {
   for (guint count; (count = length(delivery)) >= GST_GPUFLOW_MIN_IN_FLIGHT;) {
-    if (count < MAX_IN_FLIGHT && delivery->size < MAX_BYTES &&
-        (delivery->size < LARGE || all_bytes < MAX_ALL_BYTES) && count * delivery->push_us < MAX_QUEUE_US)
-      break;
+    if (count < MAX_IN_FLIGHT && !is_too_large(delivery) && count * delivery->push_us < MAX_QUEUE_US) break;
     if (!wait_for_length(delivery, count - 1 - count / 8)) break;
   }
   return !delivery->is_interrupted;
@@ -217,7 +224,7 @@ static gboolean first_is_ready(GstGpuflowDelivery *delivery) {
 static gboolean enqueue(GstGpuflowDelivery *delivery, Item *item) {
   gpuflow_lock(&delivery->lock);
   gst_queue_array_push_tail_struct(delivery->items, item);
-  count_bytes(delivery, item->size, TRUE);
+  count_bytes(delivery, item, TRUE);
   delivery->is_rushed = delivery->interval_us < RUSH_US && delivery->push_us < RUSH_US;
   while (delivery->is_rushed && first_is_ready(delivery)) push_first(delivery);
   return unlock_and_wake(delivery);
@@ -271,7 +278,7 @@ GstFlowReturn gst_gpuflow_delivery_push(GstGpuflowDelivery *delivery, GstBuffer 
   } else {
     if (job) submit(delivery, job, now);
     Item item = {GST_MINI_OBJECT(buffer), job ? gpuflow_job_ref(job) : NULL,
-                 job ? gpuflow_job_get_size(job) : 0};
+                 job ? gpuflow_job_get_size(job) : 0, job && gpuflow_job_is_resident(job)};
     item.size = MAX(item.size, gst_buffer_get_size(buffer));
     if (!enqueue(delivery, &item)) flow = GST_FLOW_ERROR;
   }
@@ -314,7 +321,7 @@ static void drop_all(GstGpuflowDelivery *delivery) {
     if (GST_IS_EVENT(item->object)) keep_if_sticky(delivery, GST_EVENT_CAST(item->object));
     gst_mini_object_unref(item->object);
     g_autoptr(GMutexLocker) locker = gpuflow_lock(&delivery->lock);
-    count_bytes(delivery, item->size, FALSE);
+    count_bytes(delivery, item, FALSE);
   }
   g_autoptr(GMutexLocker) locker = gpuflow_lock(&delivery->lock);
   start_afresh(delivery);

@@ -115,6 +115,7 @@ GpuflowBackend *gpuflow_cpu_backend_get(void) {
       .device_place = GPUFLOW_PLACE_HOST,
       .in_place_limit = G_MAXSIZE,
       .batch_limit = 48 << 20,
+      .scratch_limit = 32 << 20,
       .allocate = allocate,
       .free_memory = free,
       .compile = compile,

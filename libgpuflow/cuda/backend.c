@@ -10,6 +10,8 @@ enum {
       512 << 10, /* past this, the copy engines move more than a kernel's own reads and writes do */
   MAX_HOST_TABLE_READS = 256, /* past this many blocks, copying the table takes less than their reading it */
   BLOCKS_PER_MULTIPROCESSOR = 256,
+  /* A block of a batch starts by waiting for its task, so there it pays to give each thread several tiles. */
+  BATCH_BLOCKS_PER_MULTIPROCESSOR = 16,
   FLAG_STRIDE = 16,
 };
 
@@ -22,7 +24,7 @@ typedef struct {
 typedef struct {
   GpuflowBackend backend;
   GpuflowDevice *device;
-  guint max_blocks;
+  guint multiprocessors;
   GpuflowStream *up, *compute, *down;
   GpuflowMemory *flags;       /* pinned: one for each slot, each on its own cache line */
   GpuflowMemory *blocks_done; /* on the device, and 0 between kernels */
@@ -70,7 +72,9 @@ static gboolean is_small(const GpuflowLaunch *launch) {
 
 static gboolean queue_work(Cuda *cuda, GpuflowLaunch *launch, GError **error) {
   Slot *slot = &cuda->slots[launch->slot];
-  GpuflowRun run = {cuda->device, cuda->compute, cuda->max_blocks,
+  GpuflowRun run = {cuda->device, cuda->compute,
+                    cuda->multiprocessors *
+                        (launch->n_tasks > 1 ? BATCH_BLOCKS_PER_MULTIPROCESSOR : BLOCKS_PER_MULTIPROCESSOR),
                     .blocks_done = gpuflow_memory_get_data(cuda->blocks_done)};
   if (!is_small(launch)) {
     if (!gpuflow_pool_reserve(launch->pool, GPUFLOW_PLACE_DEVICE, launch->table_size, &launch->device_table,
@@ -142,7 +146,7 @@ static gboolean open_cuda(GpuflowBackend *backend, GError **error) {
   if (cuda->up) return TRUE;
   if (!gpuflow_compiler_open(error) || !gpuflow_device_get_properties(device, &properties, error))
     return FALSE;
-  cuda->max_blocks = BLOCKS_PER_MULTIPROCESSOR * properties.multiprocessors;
+  cuda->multiprocessors = properties.multiprocessors;
   gboolean ok =
       (cuda->up = gpuflow_stream_new(device, error)) && (cuda->compute = gpuflow_stream_new(device, error)) &&
       (cuda->down = gpuflow_stream_new(device, error)) &&
@@ -178,6 +182,7 @@ static GpuflowBackend *backend_of(GpuflowDevice *device) {
       .device_place = GPUFLOW_PLACE_DEVICE,
       .in_place_limit = IN_PLACE_LIMIT,
       .batch_limit = 2UL << 30,
+      .scratch_limit = 128 << 20,
       .has_graphs = TRUE,
       .open = open_cuda,
       .close = close_cuda,

@@ -116,6 +116,13 @@ static guint64 count_blocks(const GpuflowLaunch *launch, const Kernel *kernel) {
   return gpuflow_divide_up(threads, GPUFLOW_BLOCK_THREADS);
 }
 
+/* A task's share of `most`. Its threads then do the same number of turns, or nearly. */
+static guint share_blocks(const GpuflowLaunch *launch, const Kernel *kernel, guint most) {
+  const guint64 wanted = count_blocks(launch, kernel),
+                share = MAX(most / count_runs(launch, kernel->pass), 1);
+  return gpuflow_divide_up(wanted, gpuflow_divide_up(wanted, share));
+}
+
 guint64 gpuflow_code_count_blocks(const GpuflowCode *code, const GpuflowLaunch *launch) {
   return count_blocks(launch, kernel_at(code, 1)) * launch->n_tasks;
 }
@@ -144,10 +151,11 @@ static Setting setting_of(const GpuflowCode *code, guint index, guint round, con
     return (Setting){
         {16, 1, 1}, {GPUFLOW_BLOCK_THREADS, 1, 1}, {device_table, host_table, launch->table_size / 8}};
 
-  Setting setting = kernel->kind == USERS ? user_setting(launch, kernel->pass)
-                                          : (Setting){{MIN(count_blocks(launch, kernel), run->max_blocks),
-                                                       count_runs(launch, kernel->pass), 1},
-                                                      {GPUFLOW_BLOCK_THREADS, 1, 1}};
+  Setting setting =
+      kernel->kind == USERS
+          ? user_setting(launch, kernel->pass)
+          : (Setting){{share_blocks(launch, kernel, run->max_blocks), count_runs(launch, kernel->pass), 1},
+                      {GPUFLOW_BLOCK_THREADS, 1, 1}};
   setting.arguments[0] = (device_table ? device_table : host_table) +
                          g_array_index(launch->passes, GpuflowLaunchPass, kernel->pass).offset;
   setting.arguments[1] = kernel->kind == PHASE             ? round

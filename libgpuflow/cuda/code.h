@@ -11,7 +11,7 @@ typedef struct GpuflowCode GpuflowCode;
 typedef struct {
   GpuflowDevice *device;
   GpuflowStream *stream;
-  guint max_blocks;
+  guint max_blocks;      /* of one kernel, unless it has more tasks than that */
   gpointer device_table; /* to copy the table to first; NULL to read it from the host */
   gpointer flag;         /* for the last kernel to raise; may be NULL */
   gpointer blocks_done;

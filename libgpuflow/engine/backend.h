@@ -18,6 +18,7 @@ struct GpuflowBackend {
   GpuflowPlace device_place; /* of their own */
   gsize in_place_limit;      /* arrays up to this size stay on the host while kernels read or write them */
   gsize batch_limit;         /* the bytes after which a batch takes no more jobs */
+  gsize scratch_limit;       /* the same, for results that only its own kernels read */
   gboolean has_graphs;
 
   /* Makes what launches need, unless it is there; and lets go of it, while no chain is on the device. Both

@@ -2,8 +2,11 @@
 #include "engine/chain.h"
 #include "engine/launch.h"
 
-/* Past this much copying, a larger batch only keeps uploads, kernels and downloads from overlapping. */
-enum { MAX_JOBS = 1024, MAX_SCRATCH = 32 << 20 };
+enum {
+  MAX_JOBS = 1024,
+  MAX_COPIED =
+      32 << 20, /* past this, a larger batch only keeps uploads, kernels and downloads from overlapping */
+};
 
 static GpuflowState *state_in(const GpuflowLaunch *launch, const GpuflowNode *node) {
   GpuflowState *state = node->program ? node->program->state : NULL;
@@ -52,15 +55,18 @@ void gpuflow_launch_take_batch(GpuflowLaunch *launch, GQueue *queue, const Gpufl
   const GpuflowJob *first = g_queue_peek_head(queue);
   launch->plan = gpuflow_plan_ref(first->plan);
   launch->graph = first->graph;
-  gsize size = 0, scratch = 0;
+  gsize size = 0, copied = 0, scratch = 0;
   for (GList *link = queue->head, *next; link && launch->jobs.length < MAX_JOBS; link = next) {
     GpuflowJob *job = link->data;
     next = link->next;
     gboolean joins = can_join(launch, job);
     if (joins) {
       size += job->size;
+      copied += job->copied_size;
       scratch += job->scratch_size;
-      if (job != first && (size > backend->batch_limit || scratch > MAX_SCRATCH)) return;
+      if (job != first &&
+          (size > backend->batch_limit || copied > MAX_COPIED || scratch > backend->scratch_limit))
+        return;
       g_queue_unlink(queue, link);
       g_queue_push_tail_link(&launch->jobs, link);
       job->chain->in_batch++;

@@ -159,7 +159,8 @@ static void measure(GpuflowJob *job) {
   for (guint i = 0; i < geometry.n_planes; i++)
     if (job->plan->input_planes >> i & 1) job->size += geometry.planes[i].size;
   if (job->source.place != GPUFLOW_PLACE_DEVICE && job->size > backend->in_place_limit)
-    job->scratch_size = job->size;
+    job->copied_size = job->size;
+  job->is_resident = job->source.place == GPUFLOW_PLACE_DEVICE;
 
   for (guint i = 0; i < job->n_nodes; i++) {
     const GpuflowArray *operand = job->nodes[i].operand;
@@ -168,14 +169,16 @@ static void measure(GpuflowJob *job) {
       job->size += geometry.size;
     }
     gsize tallies_size = job->nodes[i].program ? job->nodes[i].program->tallies_size : 0;
-    job->size += tallies_size, job->scratch_size += tallies_size;
+    job->size += tallies_size, job->copied_size += tallies_size;
     if (!job->plan->is_written[i]) continue;
     GpuflowLayout layout = gpuflow_job_layout(job, (gint)i);
     gpuflow_layout_measure(&layout, &geometry);
     job->size += geometry.size;
     const GpuflowNode *node = &job->nodes[i];
-    if (!node->is_held || (node->to_host && geometry.size > backend->in_place_limit))
-      job->scratch_size += geometry.size;
+    if (!node->is_held) job->scratch_size += geometry.size;
+    if (node->is_held && node->to_host && geometry.size > backend->in_place_limit)
+      job->copied_size += geometry.size;
+    job->is_resident &= !node->to_host;
   }
 }
 
@@ -251,6 +254,8 @@ gboolean gpuflow_job_is_done(GpuflowJob *job) {
 }
 
 gsize gpuflow_job_get_size(GpuflowJob *job) { return job->size; }
+
+gboolean gpuflow_job_is_resident(GpuflowJob *job) { return job->is_resident; }
 
 void gpuflow_job_fail(GpuflowJob *job, GError *error) {
   gpuflow_chain_fail(job->chain, error);

@@ -56,7 +56,9 @@ struct GpuflowJob {
   gboolean graph, is_deferred;
   gboolean is_light;  /* it is small, and keeps nobody waiting for their memory */
   gsize size;         /* of the input and all that is written */
-  gsize scratch_size; /* of the device memory that it needs only while it runs */
+  gsize copied_size;  /* of what goes up or down through a copy */
+  gsize scratch_size; /* of the results that only its own kernels read */
+  gboolean is_resident;
 
   /* The engine's. */
   GList link;

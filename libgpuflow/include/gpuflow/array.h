@@ -100,4 +100,7 @@ GPUFLOW_API gboolean gpuflow_job_is_done(GpuflowJob *job);
 /* The bytes of a submitted job's input and results. */
 GPUFLOW_API gsize gpuflow_job_get_size(GpuflowJob *job);
 
+/* Whether those are all in a GPU's memory. */
+GPUFLOW_API gboolean gpuflow_job_is_resident(GpuflowJob *job);
+
 G_END_DECLS
