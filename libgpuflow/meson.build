@@ -37,6 +37,7 @@ sources = files(
   'expression/vocabulary.c',
   'operations/abs.c',
   'operations/add.c',
+  'operations/background.c',
   'operations/blur.c',
   'operations/changedetect.c',
   'operations/expr.c',

@@ -10,7 +10,7 @@ test_options = {
 }
 support_sources = files('support/cases.c', 'support/frame.c', 'support/process.c', 'support/reference.c', 'support/regions.c',
                         'support/rig.c')
-tests = ['arrays', 'batches', 'branches', 'buffers', 'conformance', 'errors', 'events', 'expressions', 'flow', 'noise', 'operands',
+tests = ['arrays', 'background', 'batches', 'branches', 'buffers', 'conformance', 'errors', 'events', 'expressions', 'flow', 'noise', 'operands',
          'properties', 'reports', 'user-kernels']
 needed = [plugin, examples]
 

@@ -61,7 +61,7 @@ static void test_scenes(void) {
       {{TENSOR_PIXELS, "float64", 1}, -1e9, 1e3, 15e3}, /* in steps of 64, as if it had been integers */
   };
   for (guint i = 0; i < G_N_ELEMENTS(scenes); i++) {
-    check_scene(&scenes[i], "auto");
+    check_scene(&scenes[i], "average");
     check_scene(&scenes[i], "previous");
   }
 }

@@ -19,12 +19,27 @@
   X(gpuflow_tally_h, "kernels/tally.h")                     \
   X(gpuflow_tally_cuh, "kernels/skeleton/tally.cuh") X(gpuflow_window_cuh, "kernels/skeleton/window.cuh")
 
+/* The parts of routines that have several files. */
+#define EACH_PART(X)                                                       \
+  X(gpuflow_background_cells_h, "kernels/routines/background-cells.h")     \
+  X(gpuflow_background_compare_h, "kernels/routines/background-compare.h") \
+  X(gpuflow_background_ghosts_h, "kernels/routines/background-ghosts.h")   \
+  X(gpuflow_background_learn_h, "kernels/routines/background-learn.h")     \
+  X(gpuflow_background_light_h, "kernels/routines/background-light.h")     \
+  X(gpuflow_background_mask_h, "kernels/routines/background-mask.h")       \
+  X(gpuflow_background_score_h, "kernels/routines/background-score.h")     \
+  X(gpuflow_background_smooth_h, "kernels/routines/background-smooth.h")   \
+  X(gpuflow_background_state_h, "kernels/routines/background-state.h")     \
+  X(gpuflow_background_survey_h, "kernels/routines/background-survey.h")
+
 #define EMBED(name, path) GPUFLOW_EMBED(name, path);
 #define SOURCE(name, path) {path, name},
 EACH_HEADER(EMBED)
+EACH_PART(EMBED)
 
 /* So that the build knows to embed them again when they change. */
 #include "kernels/real.h"
+#include "kernels/routines/background.h"
 #include "kernels/samples.h"
 #include "kernels/skeleton/buffer.cuh"
 #include "kernels/skeleton/pass.cuh"
@@ -46,7 +61,7 @@ static void add_source(GArray *sources, const char *name, const char *text) {
 }
 
 static GArray *new_sources(const char *name, const char *text) {
-  static const GpuflowSource headers[] = {EACH_HEADER(SOURCE)};
+  static const GpuflowSource headers[] = {EACH_HEADER(SOURCE) EACH_PART(SOURCE)};
   GArray *sources = g_array_new(FALSE, FALSE, sizeof(GpuflowSource));
   g_array_set_clear_func(sources, clear_source);
   add_source(sources, name, text);

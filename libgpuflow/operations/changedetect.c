@@ -1,6 +1,7 @@
 #include <float.h>
 #include <gpuflow/step.h>
 
+#include "operations/background.h"
 #include "operations/regions.h"
 
 #define GPUFLOW_ARITHMETIC "kernels/formulas/changedetect.h"
@@ -16,13 +17,15 @@ GPUFLOW_DEFINE_FORMULA(unless_hole, 2, 1, GPUFLOW_STATELESS)
 GPUFLOW_DEFINE_FORMULA(above_noise, 1, 3, GPUFLOW_STATEFUL)
 GPUFLOW_DEFINE_FORMULA(exceeds, 1, 2, GPUFLOW_STATELESS)
 
-typedef enum { AUTO, ADJACENT, PREVIOUS, AVERAGE } Method;
+typedef enum { AUTO, ADJACENT, PREVIOUS, AVERAGE, BACKGROUND } Method;
 
 static const GpuflowChoice methods[] = {
-    [AUTO] = {"auto", "`average` for images, `adjacent` for signals"},
+    [AUTO] = {"auto", "`background` for images, `adjacent` for signals"},
     [ADJACENT] = {"adjacent", "The sample before it: on its left in an image, in its channel in a signal"},
     [PREVIOUS] = {"previous", "The same place in the previous buffer"},
     [AVERAGE] = {"average", "A running mean of the same place"},
+    [BACKGROUND] = {"background",
+                    "A model of the scene that copes with noise, foliage, shadows, shake and changing light"},
     {0},
 };
 
@@ -44,7 +47,7 @@ static const GpuflowChoice reports[] = {
     {0},
 };
 
-enum { METHOD, THRESHOLD, RATE, INVALID, OUTPUT, REPORT, TRIGGER, HOLD, MIN_AREA, ZONES, IGNORE };
+enum { METHOD, THRESHOLD, RATE, CELL_SIZE, INVALID, OUTPUT, REPORT, TRIGGER, HOLD, MIN_AREA, ZONES, IGNORE };
 
 static const GpuflowParameter parameters[] = {
     [METHOD] = {"method", "What each sample is compared with", GPUFLOW_PARAMETER_CHOICE, .choices = methods},
@@ -55,6 +58,10 @@ static const GpuflowParameter parameters[] = {
          GPUFLOW_PARAMETER_NUMBER, -1, DBL_MAX, -1},
     [RATE] = {"rate", "The share of the way that the mean of `average` moves toward each buffer",
               GPUFLOW_PARAMETER_NUMBER, 0, 1, 0.05},
+    [CELL_SIZE] =
+        {"cell-size",
+         "The pixels a side that `background` takes as one. 0 picks it by the image's size: 4 for 1080p",
+         GPUFLOW_PARAMETER_INTEGER, 0, GPUFLOW_MAX_CELL_SIZE, 0},
     [INVALID] = {"invalid", "A number, or `nan`, that marks a hole: such samples neither count nor teach",
                  GPUFLOW_PARAMETER_TEXT},
     [OUTPUT] = {"output", "What it gives", GPUFLOW_PARAMETER_CHOICE, .choices = outputs,
@@ -85,7 +92,7 @@ typedef struct {
 static gboolean read_detector(GpuflowBuilder *builder, Detector *detector, GError **error) {
   gboolean is_image = gpuflow_builder_layout(builder)->format.kind == GPUFLOW_IMAGE;
   Method method = (Method)gpuflow_builder_number(builder, METHOD);
-  if (method == AUTO) method = is_image ? AVERAGE : ADJACENT;
+  if (method == AUTO) method = is_image ? BACKGROUND : ADJACENT;
   g_autofree char *text = g_strdup(gpuflow_builder_text(builder, INVALID));
   char *end = NULL;
   *detector = (Detector){method, text && *g_strstrip(text), NAN};
@@ -96,6 +103,9 @@ static gboolean read_detector(GpuflowBuilder *builder, Detector *detector, GErro
   else if (!is_image && gpuflow_builder_number(builder, OUTPUT) == OVERLAY)
     g_set_error_literal(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID,
                         "An overlay needs images, and the stream is a signal");
+  else if (!is_image && method == BACKGROUND)
+    g_set_error_literal(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID,
+                        "The method `background` needs images, and the stream is a signal: use `adjacent`");
   else
     return TRUE;
   return FALSE;
@@ -180,14 +190,18 @@ static gboolean build(GpuflowBuilder *builder, GError **error) {
 
   Stage stages[4] = {DETECT};
   guint n_stages = 1, index = gpuflow_builder_stage(builder);
-  if (detector.has_holes && detector.method > AVERAGE) stages[n_stages++] = CLEAR_HOLES;
+  if (detector.has_holes && detector.method == BACKGROUND) stages[n_stages++] = CLEAR_HOLES;
   if (report != NONE || output == OVERLAY) stages[n_stages++] = FIND_REGIONS;
   if (output != MASK) stages[n_stages++] = SHOW_INPUT;
   if (index + 1 < n_stages)
     gpuflow_builder_then(builder,
                          stages[index + 1] == FIND_REGIONS ? GPUFLOW_THEN_RESULT : GPUFLOW_THEN_INPUT);
 
-  if (stages[index] == DETECT) join_masks(builder, &detector, changes);
+  if (stages[index] == DETECT && detector.method == BACKGROUND)
+    gpuflow_build_background(builder, gpuflow_builder_number(builder, THRESHOLD), detector.hole,
+                             (guint)gpuflow_builder_number(builder, CELL_SIZE));
+  else if (stages[index] == DETECT)
+    join_masks(builder, &detector, changes);
   if (stages[index] == CLEAR_HOLES) join_masks(builder, &detector, without_holes);
   if (stages[index] == SHOW_INPUT && output == OVERLAY) gpuflow_build_overlay(builder);
   if (stages[index] != FIND_REGIONS) return TRUE;
@@ -211,11 +225,12 @@ const GpuflowOperation gpuflow_changedetect_operation = {
     .name = "changedetect",
     .summary = "Finds the samples that have changed, and reports events",
     .details =
-        "It reads luma alone from YUV, and from RGB takes a change in any colour. The first sample "
+        "[The detector](detector.md) describes `background`. Each other method reads luma alone from YUV, "
+        "and from RGB takes a change in any colour. The first sample "
         "(`adjacent`) "
         "or buffer (`previous`, `average`) is unchanged. After that NaN always differs, and never enters the "
         "mean. `adjacent` follows a signal across buffers.\n\n"
-        "The automatic threshold is six times each place's mean deviation over the last 256 buffers or so, "
+        "Their automatic threshold is six times each place's mean deviation over the last 256 buffers or so, "
         "and "
         "wider while few have been seen. It is at least 12 of 255 levels for 8-bit images and P010, and 2 "
         "for "

@@ -30,6 +30,8 @@ const char *const all_cases[] = {
     "gpuchangedetect method=previous threshold=3 invalid=0 report=none",
     "gpuchangedetect method=average threshold=3 invalid=0 report=none",
     "gpuchangedetect method=previous threshold=30 output=input",
+    "gpuchangedetect method=background cell-size=2 output=input",
+    "gpuchangedetect method=background invalid=0 output=input",
     "gpuadd value=2 ! gpuchangedetect method=previous threshold=30 output=input ! gpumultiply factor=1.5",
     "gpuchangedetect method=previous threshold=30 output=overlay",
     "gpuabs ! gpuchangedetect method=adjacent threshold=9 output=overlay min-area=0.0137 "
@@ -52,6 +54,7 @@ const char *const all_cases[] = {
 };
 
 gboolean case_takes(const char *steps, const Format *format) {
+  if (format_is_signal(format) && strstr(steps, "method=background")) return FALSE;
   if (format_is_signal(format) && g_regex_match_simple("overlay", steps, 0, 0)) return FALSE;
   return !(format_is_signal(format) || format->family == BAYER) ||
          !g_regex_match_simple("gpublur|gpumorphology", steps, 0, 0);

@@ -102,4 +102,4 @@ void run_side_by_side(GFunc function, gconstpointer items, gsize item_size, guin
 
 /* Steps with state, for tests that are about something else. */
 #define STATEFUL_STEPS "gpumultiply factor=1.5 ! gpuchangedetect method=average threshold=20 rate=0.25"
-#define SIGNAL_STEPS "gpumultiply factor=0.75 ! gpuchangedetect threshold=9"
+#define SIGNAL_STEPS "gpumultiply factor=0.75 ! gpuchangedetect method=adjacent threshold=9"
