@@ -1,5 +1,6 @@
 #include "attempt.h"
 
+#include "breaker.h"
 #include "health.h"
 #include "output.h"
 #include "source.h"
@@ -19,17 +20,17 @@ typedef struct {
   Outcome outcome;
   gboolean is_ending, has_ended;
   gint64 next_warning;
+  gint64 clips_failed_at; /* or 0 while they are written */
 } Attempt;
 
-/* Takes `message`. Later troubles mostly follow from the first, but a lost clip must always be told. */
+/* Takes `message`. Later troubles mostly follow from the first. */
 static void fail(Attempt *attempt, const char *cause, char *message) {
   Outcome *outcome = &attempt->outcome;
   attempt->is_ending = TRUE;
-  if (outcome->cause && (!g_str_equal(cause, "clips") || g_str_equal(outcome->cause, "clips"))) {
+  if (outcome->cause) {
     g_free(message);
     return;
   }
-  g_free(outcome->message);
   outcome->cause = cause;
   outcome->message = message;
 }
@@ -49,13 +50,28 @@ static char *explain(const GError *error, const char *debug) {
   return g_strdelimit(text, "\r\n", ' ');
 }
 
+/* A camera's events go on without clips. A file can be run again, and so stops. */
+static void on_clips_error(Attempt *attempt, char *message) {
+  if (!attempt->clips_failed_at) camera_report(attempt->camera, "error", "clips", message);
+  attempt->clips_failed_at = g_get_monotonic_time();
+  attempt->is_ending |= attempt->is_file;
+  g_free(message);
+}
+
+static void retry_clips(Attempt *attempt) {
+  double wait = settings_get_seconds(attempt->camera->settings, "retry") * G_USEC_PER_SEC;
+  if (!attempt->clips_failed_at || (double)(g_get_monotonic_time() - attempt->clips_failed_at) < wait) return;
+  attempt->clips_failed_at = 0;
+  breaker_reset(attempt->analysis.clip_sink);
+}
+
 static void on_error(Attempt *attempt, GstMessage *message) {
   g_autoptr(GError) error = NULL;
   g_autofree char *debug = NULL;
   gst_message_parse_error(message, &error, &debug);
   GstElement *clip_sink = attempt->analysis.clip_sink;
   if (clip_sink && gst_object_has_as_ancestor(GST_MESSAGE_SRC(message), GST_OBJECT(clip_sink)))
-    fail(attempt, "clips", explain(error, debug));
+    on_clips_error(attempt, explain(error, debug));
   else if (g_error_matches(error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_AUTHORIZED) && !attempt->is_file)
     fail(attempt, "password", g_strdup("It refuses the user name or the password, or wants one"));
   else if (error->domain == GST_RESOURCE_ERROR)
@@ -85,11 +101,15 @@ static void on_video(Attempt *attempt, const GstStructure *video) {
     return;
   }
   health_follow(&attempt->health, analysis);
+  if (analysis->clip_sink) breaker_install(analysis->clip_sink);
   gst_bin_add(GST_BIN(attempt->pipeline), analysis->bin);
   /* An element that can't start has posted why. */
-  if (!gst_element_sync_state_with_parent(analysis->bin))
+  if (!gst_element_sync_state_with_parent(analysis->bin)) {
     attempt->is_ending = attempt->has_ended = TRUE;
-  else if (!source_link(video, analysis->input))
+    return;
+  }
+  if (analysis->clip_sink) breaker_reset(analysis->clip_sink);
+  if (!source_link(video, analysis->input))
     fail(attempt, "unsupported", g_strdup("The decoder, or the clips' container, does not take this video"));
 }
 
@@ -148,6 +168,7 @@ static void check(Attempt *attempt) {
   char *message = NULL;
   const char *cause = attempt->is_file ? NULL : health_check(&attempt->health, attempt->pipeline, &message);
   if (cause) fail(attempt, cause, message);
+  if (!attempt->is_ending) retry_clips(attempt);
   if (atomic_exchange(&attempt->health.has_damage, FALSE)) warn(attempt, "broken", "Some frames are damaged");
   gint64 duration = 0;
   GstClockTime position = attempt->health.position;

@@ -51,10 +51,9 @@ static void run_camera(Camera *camera) {
   while (!g_cancellable_is_cancelled(camera->watch->stop)) {
     Outcome outcome = run_with_any_decoder(camera);
     g_autofree char *message = outcome.message;
-    gboolean is_ours = g_strcmp0(outcome.cause, "clips") == 0;
     /* A camera that stays down for a week is one line. */
     if (outcome.cause && (outcome.n_frames || g_strcmp0(outcome.cause, reported) != 0))
-      camera_report(camera, is_ours ? "error" : "down", reported = outcome.cause, message);
+      camera_report(camera, "down", reported = outcome.cause, message);
     if (outcome.is_finished) return;
     camera->state = CAMERA_DOWN;
     if (outcome.seconds_up > steady_after) wait = first_wait;
