@@ -99,8 +99,8 @@ gboolean analysis_init(Analysis *analysis, const Settings *settings, const GstCa
   append_decoder(&builder, &made, caps, may_decode_on_gpu ? device : "cpu");
   made.upload = append(&builder, "gpuupload");
   GstElement *detector = append(&builder, "gpuchangedetect");
-  append(&builder, "gpuevents");
-  GstElement *events = append(&builder, "tee"), *printer = append(&builder, "appsink");
+  made.events = append(&builder, "gpuevents");
+  GstElement *lines = append(&builder, "tee"), *printer = append(&builder, "appsink");
   if (clips) {
     builder.last = video;
     GstElement *queue = append(&builder, "queue");
@@ -109,7 +109,7 @@ gboolean analysis_init(Analysis *analysis, const Settings *settings, const GstCa
     made.clip_sink = append(&builder, "gpuclipsink");
     if (!builder.error) {
       gst_element_link_pads(queue, "src", gate, "sink");
-      gst_element_link_pads(events, NULL, gate, "control");
+      gst_element_link_pads(lines, NULL, gate, "control");
     }
   }
   if (builder.error) {

@@ -11,7 +11,7 @@ typedef struct {
   GstElement *bin;     /* floating; it owns the rest */
   GstPad *input;       /* the bin's sink pad */
   GstElement *decoder; /* NULL for raw video */
-  GstElement *upload;
+  GstElement *upload, *events;
   GstElement *clip_sink; /* NULL without clips */
   gboolean decodes_on_gpu;
 } Analysis;

@@ -19,6 +19,7 @@ typedef struct {
   Health health;
   Outcome outcome;
   gboolean is_ending, has_ended;
+  gboolean was_stopped; /* by the user; hanging up then makes errors of its own */
   gint64 next_warning;
   gint64 clips_failed_at; /* or 0 while they are written */
 } Attempt;
@@ -27,7 +28,7 @@ typedef struct {
 static void fail(Attempt *attempt, const char *cause, char *message) {
   Outcome *outcome = &attempt->outcome;
   attempt->is_ending = TRUE;
-  if (outcome->cause) {
+  if (outcome->cause || attempt->was_stopped) {
     g_free(message);
     return;
   }
@@ -166,7 +167,7 @@ static gboolean handle_message(Attempt *attempt, GstClockTime timeout) {
 
 static void check(Attempt *attempt) {
   char *message = NULL;
-  const char *cause = attempt->is_file ? NULL : health_check(&attempt->health, attempt->pipeline, &message);
+  const char *cause = health_check(&attempt->health, &message);
   if (cause) fail(attempt, cause, message);
   if (!attempt->is_ending) retry_clips(attempt);
   if (atomic_exchange(&attempt->health.has_damage, FALSE)) warn(attempt, "broken", "Some frames are damaged");
@@ -189,6 +190,7 @@ static void play(Attempt *attempt) {
     next_check = g_get_monotonic_time() + (gint64)GST_TIME_AS_USECONDS(tick);
     check(attempt);
   }
+  attempt->was_stopped = !attempt->is_ending && !attempt->is_file;
   attempt->is_ending = TRUE;
 }
 

@@ -35,15 +35,27 @@ static void report_size(Health *health, GstPad *pad) {
   output_report(report);
 }
 
+/* Frames are timed by the camera's clock, which drifts by seconds a day, and gpuevents works out `utc` from
+ * their age on ours. So its base time follows the frames, but by too little to hide a backlog. */
+static void follow_clock(Health *health, gint64 microseconds_passed) {
+  GstElement *events = health->analysis->events;
+  GstClockTime now = gst_element_get_current_running_time(events), position = health->position;
+  if (!GST_CLOCK_TIME_IS_VALID(now) || !GST_CLOCK_TIME_IS_VALID(position)) return;
+  GstClockTimeDiff age = GST_CLOCK_DIFF(position, now), most = microseconds_passed * GST_USECOND / 1000;
+  gst_element_set_base_time(events, gst_element_get_base_time(events) + CLAMP(age, -most, most));
+  health->seconds_late = (double)age / GST_SECOND;
+}
+
 static GstPadProbeReturn on_frame(GstPad *pad, GstPadProbeInfo *info, gpointer data) {
   Health *health = data;
   GstBuffer *frame = GST_PAD_PROBE_INFO_BUFFER(info);
   report_size(health, pad);
-  health->last_frame = g_get_monotonic_time();
+  gint64 previous = atomic_exchange(&health->last_frame, g_get_monotonic_time());
   if (!health->n_frames) health->first_frame = health->last_frame;
   if (GST_BUFFER_FLAG_IS_SET(frame, GST_BUFFER_FLAG_CORRUPTED)) health->has_damage = TRUE;
   if (health->segment.format == GST_FORMAT_TIME)
     health->position = gst_segment_to_running_time(&health->segment, GST_FORMAT_TIME, GST_BUFFER_PTS(frame));
+  if (health->camera->settings->address.uri) follow_clock(health, health->last_frame - previous);
   health->n_undecoded = 0;
   health->n_frames++;
   health->camera->n_frames++;
@@ -78,8 +90,15 @@ void health_follow(Health *health, const Analysis *analysis) {
 
 static double seconds_since(gint64 time) { return (double)(g_get_monotonic_time() - time) / G_USEC_PER_SEC; }
 
-const char *health_check(const Health *health, GstElement *pipeline, char **message) {
+const char *health_check(const Health *health, char **message) {
   double timeout = settings_get_seconds(health->camera->settings, "timeout");
+  if (health->camera->settings->address.path) {
+    /* parsebin swallows the error of a demuxer that fails just as it starts, and then nothing more happens.
+     */
+    if (health->analysis || seconds_since(health->last_data) <= timeout) return NULL;
+    *message = g_strdup("No video can be read from it");
+    return "broken";
+  }
   if (seconds_since(health->last_data) > timeout) {
     *message =
         g_strdup_printf(health->last_data == health->began ? "No video has come in %g s of trying"
@@ -94,12 +113,9 @@ const char *health_check(const Health *health, GstElement *pipeline, char **mess
     return "broken";
   }
   /* The jitter buffer drops nothing, so what we are too slow for would fill the memory. */
-  GstClockTime now = gst_element_get_current_running_time(pipeline), position = health->position;
-  if (GST_CLOCK_TIME_IS_VALID(now) && GST_CLOCK_TIME_IS_VALID(position) &&
-      (double)GST_CLOCK_DIFF(position, now) / GST_SECOND > BACKLOG_PATIENCE * timeout) {
-    *message = g_strdup_printf(
-        "Its frames are %g s late: the machine or the network is overloaded, or its clock is slow",
-        BACKLOG_PATIENCE * timeout);
+  if (health->seconds_late > BACKLOG_PATIENCE * timeout) {
+    *message = g_strdup_printf("Its frames are %g s late: the machine or the network is overloaded",
+                               BACKLOG_PATIENCE * timeout);
     return "late";
   }
   return NULL;

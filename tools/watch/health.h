@@ -13,6 +13,7 @@ typedef struct {
   _Atomic guint64 n_frames;
   _Atomic guint n_undecoded;     /* coded frames since the last decoded one */
   _Atomic GstClockTime position; /* the last frame's running time */
+  _Atomic double seconds_late;   /* that frame's age */
   atomic_bool has_damage;        /* set here, and cleared by whoever reports it */
   /* These belong to the decoder's thread. */
   int width, height;
@@ -23,5 +24,5 @@ typedef struct {
 void health_init(Health *health, Camera *camera, GstElement *parser);
 void health_follow(Health *health, const Analysis *analysis);
 
-/* For a camera: NULL, or the cause for which to give up on this connection, with a message to free. */
-const char *health_check(const Health *health, GstElement *pipeline, char **message);
+/* NULL, or the cause for which to give up on this pipeline, with a message to free. */
+const char *health_check(const Health *health, char **message);

@@ -151,6 +151,9 @@ int main(int argc, char **argv) {
     g_print("gpuflow %s\n", VERSION);
     return 0;
   }
+  /* These two become errors of the write that caused them. */
+  (void)signal(SIGPIPE, SIG_IGN);
+  (void)signal(SIGXFSZ, SIG_IGN);
   allow_many_descriptors();
   gst_init(NULL, NULL);
   output_guard_logs();

@@ -69,8 +69,12 @@ static void tune_rtsp(GstElement *source, const char *uri) {
   if (g_str_has_prefix(uri, "rtsp:")) gst_util_set_object_arg(G_OBJECT(source), "protocols", "tcp");
   if (g_str_has_prefix(uri, "rtsps:")) gst_util_set_object_arg(G_OBJECT(source), "protocols", "tcp+tls");
   g_object_set(source, "max-ts-offset", (gint64)1, NULL); /* lip sync must not move the video's times */
-  /* Over TCP nothing is lost or out of order, so the jitter buffer would only delay the first frame. */
-  if (!strstr(uri, "u://")) g_object_set(source, "latency", 200, NULL);
+  if (strstr(uri, "u://")) return;
+  /* Over TCP nothing is lost or out of order, so the jitter buffer would only delay the first frame. And
+   * frames keep the camera's own spacing: by default, those that come in a rush after a hiccup all get the
+   * same time. */
+  g_object_set(source, "latency", 200, NULL);
+  gst_util_set_object_arg(G_OBJECT(source), "buffer-mode", "synced");
 }
 
 /* Apart from the URI where the source allows it, since sources quote their URI in errors. */

@@ -77,9 +77,6 @@ int wall_run(const GPtrArray *cameras, const char *device, const char *clips) {
                .count = cameras->len,
                .n_running = cameras->len,
                .time = g_get_monotonic_time()};
-  /* These two become errors of the write that caused them. */
-  (void)signal(SIGPIPE, SIG_IGN);
-  (void)signal(SIGXFSZ, SIG_IGN);
   guint interrupt = g_unix_signal_add(SIGINT, on_interrupt, &wall),
         terminate = g_unix_signal_add(SIGTERM, on_terminate, &wall);
   if (isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0)
