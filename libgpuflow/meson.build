@@ -4,6 +4,7 @@ sources = files(
   'base/parallel.c',
   'base/spin.c',
   'cpu/backend.c',
+  'cpu/gather.c',
   'cpu/routine.c',
   'cpu/samples.c',
   'cpu/schedule.c',

@@ -6,6 +6,7 @@ static char *describe_default(const GParamSpec *spec) {
   if (!(spec->flags & G_PARAM_WRITABLE)) return g_strdup("read-only");
   if (GST_VALUE_HOLDS_ARRAY(value) || (G_VALUE_HOLDS_STRING(value) && !g_value_get_string(value)))
     return g_strdup("empty");
+  if (G_VALUE_HOLDS_STRING(value)) return g_value_dup_string(value);
   return G_VALUE_HOLDS_DOUBLE(value) ? g_strdup_printf("%g", g_value_get_double(value))
                                      : gst_value_serialize(value);
 }
@@ -33,7 +34,7 @@ static void print_element(GstElementFactory *factory) {
   guint count, printed = 0;
   g_autofree GParamSpec **specs = g_object_class_list_properties(G_OBJECT_GET_CLASS(element), &count);
   for (guint i = 0; i < count; i++) {
-    if (specs[i]->owner_type == GST_TYPE_OBJECT) continue;
+    if (!g_str_has_prefix(g_type_name(specs[i]->owner_type), "GstGpu")) continue;
     if (!printed++) g_print("\n| Property | Default | Meaning |\n|---|---|---|\n");
     print_property(specs[i]);
   }

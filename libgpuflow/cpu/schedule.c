@@ -15,6 +15,8 @@ void gpuflow_schedule_init(GpuflowSchedule *schedule, const GpuflowPass *pass) {
       scheduled[instruction->inputs[j]].needs_strip |= !takes_number;
       scheduled[instruction->inputs[j]].runs |= scheduled[i].runs && instruction->opcode != GPUFLOW_WINDOW;
     }
+    scheduled[i].first_row = schedule->n_rows;
+    if (instruction->opcode == GPUFLOW_WINDOW) schedule->n_rows += 2 * instruction->radius + 1;
     if (gpuflow_instruction_gathers(instruction))
       scheduled[i].slice = gpuflow_instructions_slice(instructions, instruction->inputs[0]);
   }

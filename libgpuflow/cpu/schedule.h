@@ -11,12 +11,14 @@ typedef struct {
   gboolean needs_strip; /* for a constant: some use can't take it as one number */
   gboolean runs;        /* FALSE if only windows read it: they compute it for themselves */
   GArray *slice;        /* for a gather: what its input is computed from */
+  guint first_row;      /* for a window: where its own start among the rows that windows keep */
 } GpuflowScheduled;
 
 typedef struct {
   const GpuflowPass *pass;
   GpuflowScheduled *instructions;
   guint n_registers; /* the last is for any instruction's own use */
+  guint n_rows;
 } GpuflowSchedule;
 
 void gpuflow_schedule_init(GpuflowSchedule *schedule, const GpuflowPass *pass);

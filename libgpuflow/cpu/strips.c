@@ -3,67 +3,19 @@
 #include <string.h>
 
 #include "base/numbers.h"
+#include "cpu/machine.h"
 #include "cpu/samples.h"
-#include "cpu/schedule.h"
 #include "cpu/tally.h"
-
-/* The odd cache line keeps the strips from all falling on the same cache sets. */
-enum { REGISTER_SIZE = GPUFLOW_STRIP_LANES * sizeof(double) + 320 };
-G_STATIC_ASSERT(REGISTER_SIZE >= (GPUFLOW_STRIP_LANES + 2 * GPUFLOW_MAX_RADIUS) * sizeof(double));
-
-typedef struct {
-  gint64 column;
-  guint32 row;
-  int count;
-} Span;
-
-typedef struct {
-  const void *data;
-  gboolean is_uniform; /* `data` is one number */
-} Value;
-
-typedef struct Machine {
-  const GpuflowSchedule *schedule;
-  const guint8 *tasks;
-  const GpuflowTask *task;
-  guint8 *registers;
-  Value *values;
-  struct Machine *spare; /* for gathers to compute their neighbours in */
-} Machine;
-
-static void run_instruction(Machine *machine, GpuflowValue index, Span span);
-
-static gconstpointer linked(const Machine *machine, gint64 link) { return machine->tasks + link; }
-
-static const GpuflowPort *port_of(const Machine *machine, const GpuflowInstruction *instruction) {
-  return (const GpuflowPort *)(machine->task + 1) + instruction->port;
-}
-
-static const GpuflowMemo *memo_of(const Machine *machine, const GpuflowInstruction *instruction) {
-  return (const GpuflowMemo *)((const guint8 *)machine->task + machine->schedule->pass->memos_offset) +
-         instruction->memo;
-}
-
-static const GpuflowConstant *constants_of(const Machine *machine) {
-  return (const GpuflowConstant *)((const guint8 *)machine->task + machine->schedule->pass->constants_offset);
-}
-
-static guint8 *register_at(const Machine *machine, guint index) {
-  return machine->registers + (gsize)index * REGISTER_SIZE;
-}
-
-static gpointer temporary(const Machine *machine) {
-  return register_at(machine, machine->schedule->n_registers - 1);
-}
-
-static gsize lane_size(const GpuflowInstruction *instruction) { return instruction->wide ? 8 : 4; }
 
 static void load(const Machine *machine, const GpuflowInstruction *instruction, Span span, void *out) {
   const GpuflowFormat *format = &gpuflow_pass_port(machine->schedule->pass, instruction->port)->format;
   const GpuflowComponent *component = &format->components[instruction->component];
   const GpuflowPort *port = port_of(machine, instruction);
-  gpuflow_cpu_load(format->type, component->offset, component->step,
-                   port->data + span.row * port->pitch + span.column * component->step, span.count, out);
+  const guint8 *cells = port->data + span.row * port->pitch + span.column * component->step;
+  /* The processor does not foresee strips that go down the image. */
+  for (gssize i = 0; machine->schedule->n_rows && i < (gssize)span.count * component->step; i += 64)
+    __builtin_prefetch((const void *)((guintptr)cells + 2 * port->pitch + i), 0, 2);
+  gpuflow_cpu_load(format->type, component->offset, component->step, cells, span.count, out);
 }
 
 /* `span` is in the operand's places, which the instruction's shifts have made fewer than the task's. */
@@ -168,87 +120,6 @@ static Value is_first(const Machine *machine, GpuflowValue index, Span span, gui
   return (Value){out, FALSE};
 }
 
-/* The input of the gather at `index`, somewhere else. */
-static const void *compute_again(const Machine *machine, GpuflowValue index, const GpuflowTask *task,
-                                 Span span) {
-  const GArray *slice = machine->schedule->instructions[index].slice;
-  machine->spare->task = task;
-  for (guint i = 0; i < slice->len; i++)
-    run_instruction(machine->spare, g_array_index(slice, GpuflowValue, i), span);
-  return machine->spare->values[g_array_index(slice, GpuflowValue, slice->len - 1)].data;
-}
-
-static void before(const Machine *machine, GpuflowValue index, Span span, guint8 *out) {
-  const GpuflowInstruction *instruction =
-      gpuflow_instruction_at(machine->schedule->pass->instructions, index);
-  const GpuflowTask *task = machine->task;
-  const GpuflowMemo *history = instruction->remembers ? memo_of(machine, instruction) : NULL;
-  const guint8 *here = machine->values[instruction->inputs[0]].data;
-  const gint64 distance = task->distance, size = (gint64)lane_size(instruction);
-  /* The first `outside` lanes look left of this strip, and the first `earlier` of those left of this buffer.
-   */
-  const int outside = (int)MIN(distance, span.count),
-            earlier = (int)CLAMP(distance - span.column, 0, outside);
-
-  const void *seam = here;
-  if (earlier && history && task->previous >= 0) {
-    const GpuflowTask *previous = linked(machine, task->previous);
-    seam = compute_again(machine, index, previous,
-                         (Span){previous->columns - distance + span.column, span.row, earlier});
-  } else if (earlier && history && history->data) {
-    seam = history->data + span.row * history->pitch + span.column * size;
-  }
-  memcpy(out, seam, earlier * size);
-  if (outside > earlier) {
-    Span left = {span.column - distance + earlier, span.row, outside - earlier};
-    memcpy(out + earlier * size, compute_again(machine, index, task, left), left.count * size);
-  }
-  memcpy(out + outside * size, here, (span.count - outside) * size);
-
-  gint64 last_frame = task->columns - distance, from = MAX(span.column, last_frame);
-  if (history && history->next_data && from < span.column + span.count)
-    memcpy(history->next_data + span.row * history->pitch + (from - last_frame) * size,
-           here + (from - span.column) * size, (span.column + span.count - from) * size);
-}
-
-static void fold(const Machine *machine, const GpuflowInstruction *window, int tap, const void *values,
-                 int count, void *so_far) {
-  GpuflowStrip strip = {count,
-                        {so_far, values, constants_of(machine) + window->constant + tap},
-                        .last_is_uniform = window->formula->n_inputs == 3,
-                        .output = so_far};
-  window->formula->loops[window->wide](&strip);
-}
-
-static void window(const Machine *machine, GpuflowValue index, Span span, guint8 *out) {
-  const GpuflowInstruction *window = gpuflow_instruction_at(machine->schedule->pass->instructions, index);
-  const GpuflowTask *task = machine->task;
-  const gint64 radius = window->radius, size = (gint64)lane_size(window), end = span.column + span.count;
-  /* The columns in reach that the image has. The others repeat the first or the last of them. */
-  const gint64 first = MAX(span.column - radius, 0);
-  const int count =
-      (int)(MIN(end + radius, (gint64)gpuflow_shift_up(task->columns, window->x_shift)) - first);
-  const int missing = (int)(first - (span.column - radius));
-  guint8 *columns = temporary(machine), *inside = columns + missing * size;
-  GpuflowConstant start = {.f64 = window->start};
-  if (!window->wide) start.f32 = (float)window->start;
-
-  gpuflow_cpu_fill(window->wide, &start, count, inside);
-  for (int tap = 0; tap <= 2 * radius; tap++) {
-    Span row = {first << window->x_shift,
-                gpuflow_task_row_near(task, span.row << window->y_shift, tap - (int)radius, window->y_shift),
-                count << window->x_shift};
-    fold(machine, window, tap, compute_again(machine, index, task, row), count, inside);
-  }
-  gpuflow_cpu_fill(window->wide, inside, missing, columns);
-  gpuflow_cpu_fill(window->wide, inside + (count - 1) * size, (int)(end + radius - first - count),
-                   inside + count * size);
-
-  gpuflow_cpu_fill(window->wide, &start, span.count, out);
-  for (int tap = 0; tap <= 2 * radius; tap++)
-    fold(machine, window, tap, columns + tap * size, span.count, out);
-}
-
 static void tally(const Machine *machine, const GpuflowInstruction *instruction, Span span) {
   const GpuflowConstant *constants = constants_of(machine) + instruction->constant;
   const guint8 *values = machine->values[instruction->inputs[0]].data;
@@ -256,7 +127,7 @@ static void tally(const Machine *machine, const GpuflowInstruction *instruction,
   for (int first = 0; first < MIN(period, span.count); first++) {
     guint32 channel =
         instruction->woven ? gpuflow_task_channel(machine->task, span.column + first, span.row) : 0;
-    gpuflow_cpu_tally(instruction->wide, values + first * lane_size(instruction),
+    gpuflow_cpu_tally(instruction->wide, instruction->is_small, values + first * lane_size(instruction),
                       (int)gpuflow_divide_up(span.count - first, period), period,
                       gpuflow_tally_find(machine->tasks, constants, channel, span.row), constants);
   }
@@ -297,14 +168,14 @@ static void apply(const Machine *machine, const GpuflowInstruction *instruction,
   if (packed_state) gpuflow_cpu_store(type, (const void *[]){strip.state}, 1, span.count, packed_state);
 }
 
-static void run_instruction(Machine *machine, GpuflowValue index, Span span) {
+void gpuflow_machine_run(Machine *machine, GpuflowValue index, Span span, guint8 *out) {
   const GpuflowInstruction *instruction =
       gpuflow_instruction_at(machine->schedule->pass->instructions, index);
   if (span.row & instruction->y_shift) return;
   gboolean ends_row = span.column + span.count == machine->task->columns;
   span = (Span){span.column >> instruction->x_shift, span.row >> instruction->y_shift,
                 (int)gpuflow_shift_up(span.count, instruction->x_shift)};
-  guint8 *out = register_at(machine, machine->schedule->instructions[index].reg);
+  if (!out) out = register_at(machine, machine->schedule->instructions[index].reg);
   Value value = {out, FALSE};
   switch ((GpuflowOpcode)instruction->opcode) {
   case GPUFLOW_LOAD: load(machine, instruction, span, out); break;
@@ -314,8 +185,8 @@ static void run_instruction(Machine *machine, GpuflowValue index, Span span) {
   case GPUFLOW_STORE: store(machine, instruction, span, ends_row); break;
   case GPUFLOW_CONSTANT: value = constant(machine, index, span, out); break;
   case GPUFLOW_IS_FIRST: value = is_first(machine, index, span, out); break;
-  case GPUFLOW_BEFORE: before(machine, index, span, out); break;
-  case GPUFLOW_WINDOW: window(machine, index, span, out); break;
+  case GPUFLOW_BEFORE: gpuflow_machine_before(machine, index, span, out); break;
+  case GPUFLOW_WINDOW: gpuflow_machine_window(machine, index, span, out); break;
   case GPUFLOW_TALLY: tally(machine, instruction, span); break;
   case GPUFLOW_APPLY: apply(machine, instruction, span, out); break;
   case GPUFLOW_CAST:
@@ -347,19 +218,25 @@ gboolean gpuflow_schedule_run(const GpuflowSchedule *schedule, gconstpointer tas
                               guint64 first_strip, guint64 end_strip) {
   guint count = schedule->pass->instructions->len;
   gsize registers_size = (gsize)schedule->n_registers * REGISTER_SIZE;
-  guint8 *scratch = thread_scratch(2 * (registers_size + count * sizeof(Value)));
+  gsize rows_size = (gsize)schedule->n_rows * REGISTER_SIZE, numbers_size = schedule->n_rows * sizeof(gint64);
+  guint8 *scratch = thread_scratch(2 * (registers_size + count * sizeof(Value)) + rows_size + numbers_size);
   if (!scratch) return FALSE;
-  Value *values = (Value *)(scratch + 2 * registers_size);
+  guint8 *rows = scratch + 2 * registers_size;
+  Value *values = (Value *)(rows + rows_size + numbers_size);
   Machine spare = {schedule, tasks, task, scratch + registers_size, values + count, NULL};
-  Machine machine = {schedule, tasks, task, scratch, values, &spare};
+  Machine machine = {schedule, tasks, task, scratch, values, &spare, rows, (gint64 *)(rows + rows_size)};
 
   guint64 in_row = gpuflow_divide_up(task->columns, GPUFLOW_STRIP_LANES);
   for (;; machine.task = linked(&machine, machine.task->next)) {
     for (guint64 strip = first_strip; strip < end_strip; strip++) {
-      Span span = {.column = (gint64)(strip % in_row) * GPUFLOW_STRIP_LANES, .row = strip / in_row};
+      /* With windows the strips go down the image, so that each finds most of its rows computed. */
+      Span span = schedule->n_rows
+                      ? (Span){(gint64)(strip / task->rows) * GPUFLOW_STRIP_LANES, strip % task->rows}
+                      : (Span){(gint64)(strip % in_row) * GPUFLOW_STRIP_LANES, strip / in_row};
+      if (strip == first_strip || span.row == 0) memset(machine.row_numbers, -1, numbers_size);
       span.count = (int)MIN(task->columns - span.column, GPUFLOW_STRIP_LANES);
       for (GpuflowValue i = 0; i < count; i++)
-        if (schedule->instructions[i].runs) run_instruction(&machine, i, span);
+        if (schedule->instructions[i].runs) gpuflow_machine_run(&machine, i, span, NULL);
     }
     if (!machine.task->next) return TRUE;
   }

@@ -35,6 +35,16 @@ GPUFLOW_VECTORISED static GpuflowTally add_up_any(gboolean wide, const void *str
   return wide ? add_up(true, strip, count, 1) : add_up(false, strip, count, 1);
 }
 
+GPUFLOW_VECTORISED static GpuflowTally add_up_bytes(const float *strip, int count) {
+  int nonzero = 0, least = G_MAXINT, greatest = G_MININT, sum = 0, squares = 0;
+  for (int i = 0; i < count; i++) {
+    const int x = (int)strip[i];
+    nonzero += x != 0, sum += x, squares += x * x;
+    least = MIN(least, x), greatest = MAX(greatest, x);
+  }
+  return (GpuflowTally){count, nonzero, gpuflow_rank(-(double)least), gpuflow_rank(greatest), sum, squares};
+}
+
 /* NaN gets -1. */
 GPUFLOW_INLINE void find_bins(bool wide, const void *strip, int count, int stride,
                               const GpuflowConstant *constants, int *restrict bins) {
@@ -52,10 +62,11 @@ GPUFLOW_VECTORISED static void find_any_bins(gboolean wide, const void *strip, i
     find_bins(false, strip, count, 1, constants, bins);
 }
 
-void gpuflow_cpu_tally(gboolean wide, const void *strip, int count, int stride, GpuflowTally *tally,
-                       const GpuflowConstant *constants) {
+void gpuflow_cpu_tally(gboolean wide, gboolean is_bytes, const void *strip, int count, int stride,
+                       GpuflowTally *tally, const GpuflowConstant *constants) {
   static GMutex locks[N_LOCKS];
-  const GpuflowTally part = add_up_any(wide, strip, count, stride);
+  const GpuflowTally part =
+      is_bytes && !wide && stride == 1 ? add_up_bytes(strip, count) : add_up_any(wide, strip, count, stride);
   int bins[GPUFLOW_STRIP_LANES];
   const int n_binned = constants[GPUFLOW_TALLY_BINS].integer ? count : 0;
   find_any_bins(wide, strip, n_binned, stride, constants, bins);

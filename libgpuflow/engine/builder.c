@@ -173,8 +173,7 @@ GpuflowValue gpuflow_builder_window(GpuflowBuilder *builder, GpuflowValue value,
   const GpuflowFormula *formula = window->formula;
   GpuflowInstruction instruction = like(builder, GPUFLOW_WINDOW, value);
   gpuflow_builder_require(builder,
-                          formula && formula->n_inputs == (window->weights ? 3 : 2) &&
-                              !formula->n_constants && !formula->has_state,
+                          formula && formula->folds[0] && formula->n_inputs == (window->weights ? 3 : 2),
                           "gave a window a formula that does not fit it");
   gpuflow_builder_require(builder, window->radius >= 1 && window->radius <= GPUFLOW_MAX_RADIUS,
                           "gave a window a radius that is out of range");
@@ -234,7 +233,7 @@ GpuflowValue gpuflow_builder_apply(GpuflowBuilder *builder, const GpuflowCall *c
   GpuflowProgram *program = builder->program;
   const GpuflowFormat *format = &program->input.format;
   const GpuflowFormula *formula = call->formula;
-  gpuflow_builder_require(builder, formula != NULL, "applied no formula");
+  gpuflow_builder_require(builder, formula && formula->loops[0], "applied no formula, or a window's");
   if (!formula) return 0;
   GpuflowInstruction instruction = like(builder, GPUFLOW_APPLY, call->inputs[0]);
   instruction.formula = formula;

@@ -3,7 +3,7 @@
 #define GPUFLOW_ARITHMETIC "kernels/formulas/blur.h"
 #include <gpuflow/define-formula.h>
 
-GPUFLOW_DEFINE_FORMULA(weigh, 3, 0, GPUFLOW_STATELESS)
+GPUFLOW_DEFINE_FOLD(weigh, 3)
 GPUFLOW_DEFINE_FORMULA(same, 1, 0, GPUFLOW_STATELESS)
 
 enum { GAUSSIAN, BOX };

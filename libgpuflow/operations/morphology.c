@@ -3,10 +3,10 @@
 #define GPUFLOW_ARITHMETIC "kernels/formulas/morphology.h"
 #include <gpuflow/define-formula.h>
 
-GPUFLOW_DEFINE_FORMULA(least, 2, 0, GPUFLOW_STATELESS)
-GPUFLOW_DEFINE_FORMULA(greatest, 2, 0, GPUFLOW_STATELESS)
-GPUFLOW_DEFINE_FORMULA(least_number, 2, 0, GPUFLOW_STATELESS)
-GPUFLOW_DEFINE_FORMULA(greatest_number, 2, 0, GPUFLOW_STATELESS)
+GPUFLOW_DEFINE_FOLD(least, 2)
+GPUFLOW_DEFINE_FOLD(greatest, 2)
+GPUFLOW_DEFINE_FOLD(least_number, 2)
+GPUFLOW_DEFINE_FOLD(greatest_number, 2)
 
 typedef enum { ERODE, DILATE, OPEN, CLOSE } Kind;
 

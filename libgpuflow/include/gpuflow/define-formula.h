@@ -60,3 +60,26 @@ GPUFLOW_EMBED(gpuflow_arithmetic_source, GPUFLOW_ARITHMETIC);
   static const GpuflowFormula name##_formula = {#name,     gpuflow_arithmetic_source,                \
                                                 n_inputs,  n_constants,                              \
                                                 has_state, {name##_loop_f32, name##_loop_f64}};
+
+#define GPUFLOW_DEFINE_FOLD_LOOP(name, real, suffix, n_inputs)                                   \
+  GPUFLOW_INLINE real name##_tap_##suffix(real so_far, real next, real weight) {                 \
+    return name##_##suffix((const real[]){so_far, next, weight}, NULL, NULL, 0);                 \
+  }                                                                                              \
+  GPUFLOW_VECTORISED static void name##_fold_##suffix(const GpuflowFold *fold) {                 \
+    const real *a = (const real *)fold->taps[0], *b = (const real *)fold->taps[1],               \
+               *c = (const real *)fold->taps[2];                                                 \
+    real w[3] = {0}, *output = (real *)fold->output, start = (real)fold->start;                  \
+    for (int j = 0; (n_inputs) == 3 && j < 3; j++) w[j] = fold->weights[j].suffix;               \
+    const int n_first = a ? fold->count : 0, n_later = fold->count - n_first;                    \
+    GPUFLOW_INDEPENDENT_LANES for (int i = 0; i < n_first; i++) output[i] = name##_tap_##suffix( \
+        name##_tap_##suffix(name##_tap_##suffix(start, a[i], w[0]), b[i], w[1]), c[i], w[2]);    \
+    GPUFLOW_INDEPENDENT_LANES for (int i = 0; i < n_later; i++) output[i] =                      \
+        name##_tap_##suffix(name##_tap_##suffix(output[i], b[i], w[1]), c[i], w[2]);             \
+  }
+
+/* The same for the formula of a window, which reads two of x, or three with weights. */
+#define GPUFLOW_DEFINE_FOLD(name, n_inputs)                                                 \
+  GPUFLOW_DEFINE_FOLD_LOOP(name, float, f32, n_inputs)                                      \
+  GPUFLOW_DEFINE_FOLD_LOOP(name, double, f64, n_inputs)                                     \
+  static const GpuflowFormula name##_formula = {#name, gpuflow_arithmetic_source, n_inputs, \
+                                                .folds = {name##_fold_f32, name##_fold_f64}};

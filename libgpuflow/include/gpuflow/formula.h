@@ -23,12 +23,23 @@ typedef struct {
   void *output; /* may be one of the inputs */
 } GpuflowStrip;
 
+/* What it hands the loop of a window's formula: three taps to fold from the start, or with no first tap two
+ * more to fold into the output. */
+typedef struct {
+  int count;
+  const void *taps[3];
+  const GpuflowConstant *weights; /* one for each of the three */
+  double start;
+  void *output;
+} GpuflowFold;
+
 typedef struct {
   const char *name;
   const char *source; /* the text of the file that defines it, for NVRTC */
   guint n_inputs, n_constants;
   gboolean has_state;
   void (*loops[2])(const GpuflowStrip *strip); /* in float, in double */
+  void (*folds[2])(const GpuflowFold *fold);   /* in their place, for a window */
 } GpuflowFormula;
 
 /* A part of a routine. See gpuflow/define-phase.h to make one. */

@@ -90,10 +90,10 @@ enum { GPUFLOW_MAX_RADIUS = 15 };
 /* Folds a square of neighbours into one value: each column from the top down, then those from left to right.
  */
 typedef struct {
-  const GpuflowFormula
-      *formula; /* x: the fold so far, the next value and, with `weights`, its weight. No k or state */
-  guint radius; /* 1 to GPUFLOW_MAX_RADIUS */
-  double start; /* the fold of nothing */
+  /* From GPUFLOW_DEFINE_FOLD. x: the fold so far, the next value and, with `weights`, its weight. */
+  const GpuflowFormula *formula;
+  guint radius;          /* 1 to GPUFLOW_MAX_RADIUS */
+  double start;          /* the fold of nothing */
   const double *weights; /* 2 * radius + 1, for both directions; or NULL. Changing them compiles nothing. */
 } GpuflowWindow;
 

@@ -1,0 +1,63 @@
+/* What runs a pass's instructions on one thread. */
+#pragma once
+
+#include "cpu/schedule.h"
+
+/* The odd cache line keeps the strips from all falling on the same cache sets. */
+enum { REGISTER_SIZE = GPUFLOW_STRIP_LANES * sizeof(double) + 448, MARGIN_SIZE = 128 };
+G_STATIC_ASSERT(MARGIN_SIZE >= GPUFLOW_MAX_RADIUS * sizeof(double) &&
+                REGISTER_SIZE >= GPUFLOW_STRIP_LANES * sizeof(double) + 3 * MARGIN_SIZE);
+
+typedef struct {
+  gint64 column;
+  guint32 row;
+  int count;
+} Span;
+
+typedef struct {
+  const void *data;
+  gboolean is_uniform; /* `data` is one number */
+} Value;
+
+typedef struct Machine {
+  const GpuflowSchedule *schedule;
+  const guint8 *tasks;
+  const GpuflowTask *task;
+  guint8 *registers;
+  Value *values;
+  struct Machine *spare; /* for gathers to compute their neighbours in */
+  guint8 *rows;          /* windows keep their input's last rows here, a register for each */
+  gint64 *row_numbers;   /* which row each of those holds, of this task and this strip's columns; or -1 */
+} Machine;
+
+static inline gconstpointer linked(const Machine *machine, gint64 link) { return machine->tasks + link; }
+
+static inline const GpuflowPort *port_of(const Machine *machine, const GpuflowInstruction *instruction) {
+  return (const GpuflowPort *)(machine->task + 1) + instruction->port;
+}
+
+static inline const GpuflowMemo *memo_of(const Machine *machine, const GpuflowInstruction *instruction) {
+  return (const GpuflowMemo *)((const guint8 *)machine->task + machine->schedule->pass->memos_offset) +
+         instruction->memo;
+}
+
+static inline const GpuflowConstant *constants_of(const Machine *machine) {
+  return (const GpuflowConstant *)((const guint8 *)machine->task + machine->schedule->pass->constants_offset);
+}
+
+static inline guint8 *register_at(const Machine *machine, guint index) {
+  return machine->registers + (gsize)index * REGISTER_SIZE;
+}
+
+static inline gpointer temporary(const Machine *machine) {
+  return register_at(machine, machine->schedule->n_registers - 1);
+}
+
+static inline gsize lane_size(const GpuflowInstruction *instruction) { return instruction->wide ? 8 : 4; }
+
+/* `span` is in full-size pixels. The value goes into `out`, or if that is NULL into its own register. */
+void gpuflow_machine_run(Machine *machine, GpuflowValue index, Span span, guint8 *out);
+
+/* The instructions that read neighbours. `span` is in the instruction's own places. */
+void gpuflow_machine_before(const Machine *machine, GpuflowValue index, Span span, guint8 *out);
+void gpuflow_machine_window(const Machine *machine, GpuflowValue index, Span span, guint8 *out);
