@@ -218,18 +218,18 @@ static void test_lines_and_flush(void) {
   rig_push(rig, frame);
   fill(frame, 1, 2, 4, 2);
   GstBuffer *buffer = frame_to_buffer(frame);
-  GST_BUFFER_PTS(buffer) = 12480 * GST_MSECOND;
+  GST_BUFFER_PTS(buffer) = 35920 * GST_MSECOND;
   rig_push_buffer(rig, buffer);
   g_autofree char *line = pull_line(rig);
   g_assert_cmpstr(
       line, ==,
-      "{\"element\":\"detect\",\"event\":\"start\",\"time\":12.48,\"hold\":1.0,\"fraction\":0.125,"
+      "{\"element\":\"detect\",\"event\":\"start\",\"time\":35.92,\"hold\":1.0,\"fraction\":0.125,"
       "\"regions\":[{\"x\":1,\"y\":2,\"width\":4,\"height\":2}]}\n");
   rig_flush(rig);
   rig_push(rig, frame);
   rig_end(rig);
   g_autofree char *end = pull_line(rig);
-  g_assert_cmpstr(end, ==, "{\"element\":\"detect\",\"event\":\"end\",\"time\":12.48}\n");
+  g_assert_cmpstr(end, ==, "{\"element\":\"detect\",\"event\":\"end\",\"time\":35.92}\n");
   g_assert_null(pull_line(rig));
 }
 
