@@ -59,9 +59,9 @@ static gboolean load_plugin(GError **error) {
                   *built = g_build_filename(folder, "..", "plugins", PLUGIN_NAME, NULL);
   g_autoptr(GstPlugin) plugin = g_file_test(built, G_FILE_TEST_EXISTS) ? gst_plugin_load_file(built, NULL)
                                                                        : gst_plugin_load_by_name("gpuflow");
-  if (!plugin) plugin = gst_plugin_load_file(PLUGIN_FOLDER "/" PLUGIN_NAME, NULL);
-  return plugin ||
-         REFUSE(error, "Can't load gpuflow's plugin. Set GST_PLUGIN_PATH to the folder of " PLUGIN_NAME);
+  if (!plugin) plugin = gst_plugin_load_file(PLUGIN_FOLDER "/" PLUGIN_NAME, error);
+  g_prefix_error(error, "Can't load gpuflow's plugin. Check GST_PLUGIN_PATH and LD_LIBRARY_PATH. ");
+  return plugin != NULL;
 }
 
 /* Settles `auto` once, so that one warning or error speaks for all cameras. */
