@@ -34,7 +34,8 @@ run_cases() {
       echo "ok $((++count)) $name$(sed -n '1s/^SKIP/ # SKIP/p' "$scratch/$name.log")"
     else
       echo "not ok $((++count)) $name"
-      (cd "$scratch/$name" && grep -hsv '"event":"update"' out err "../$name.log") | tail -n 60 | sed 's/^/# /'
+      (cd "$scratch/$name" && grep -ahsv '"event":"update"' out err "../$name.log") | tail -n 60 | cut -c -300 |
+        sed 's/^/# /'
     fi
   done
   echo "1..$count"

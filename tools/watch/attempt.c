@@ -6,9 +6,9 @@
 #include "source.h"
 
 static const GstClockTime tick = 200 * GST_MSECOND;
-/* How long a pipeline that is ending may go without a frame. One that has failed may never pass its EOS on.
- */
-static const gint64 drain_time = 2 * G_TIME_SPAN_SECOND;
+/* How long a pipeline that is ending may go without a result. A sound one is only slow, but one that has
+ * failed may never pass its EOS on. */
+static const gint64 sound_drain_time = 20 * G_TIME_SPAN_SECOND, failed_drain_time = 2 * G_TIME_SPAN_SECOND;
 static const gint64 time_between_warnings = 10 * G_TIME_SPAN_SECOND;
 
 typedef struct {
@@ -18,7 +18,7 @@ typedef struct {
   Analysis analysis; /* empty until the video's format is known */
   Health health;
   Outcome outcome;
-  gboolean is_ending, has_ended;
+  gboolean is_ending, has_ended, has_stream_error;
   gboolean was_stopped; /* by the user; hanging up then makes errors of its own */
   gint64 next_warning;
   gint64 clips_failed_at; /* or 0 while they are written */
@@ -70,6 +70,7 @@ static void on_error(Attempt *attempt, GstMessage *message) {
   g_autoptr(GError) error = NULL;
   g_autofree char *debug = NULL;
   gst_message_parse_error(message, &error, &debug);
+  attempt->has_stream_error |= error->domain != GST_RESOURCE_ERROR;
   GstElement *clip_sink = attempt->analysis.clip_sink;
   if (clip_sink && gst_object_has_as_ancestor(GST_MESSAGE_SRC(message), GST_OBJECT(clip_sink)))
     on_clips_error(attempt, explain(error, debug));
@@ -203,8 +204,12 @@ static void drain(Attempt *attempt) {
   gst_element_call_async(attempt->analysis.bin, send_eos, gst_object_ref(attempt->analysis.input),
                          gst_object_unref);
   gint64 began = g_get_monotonic_time();
-  while (!attempt->has_ended && g_get_monotonic_time() < MAX(began, attempt->health.last_frame) + drain_time)
+  while (!attempt->has_ended) {
+    gint64 patience =
+        attempt->has_stream_error || attempt->clips_failed_at ? failed_drain_time : sound_drain_time;
+    if (g_get_monotonic_time() > MAX(began, attempt->health.last_result) + patience) return;
     handle_message(attempt, tick);
+  }
 }
 
 Outcome attempt_run(Camera *camera, gboolean may_decode_on_gpu) {

@@ -12,6 +12,12 @@ static GstPadProbeReturn on_data(GstPad *pad, GstPadProbeInfo *info, gpointer da
   return GST_PAD_PROBE_OK;
 }
 
+/* The detector may be hundreds of frames behind the decoder. */
+static GstPadProbeReturn on_result(GstPad *pad, GstPadProbeInfo *info, gpointer data) {
+  ((Health *)data)->last_result = g_get_monotonic_time();
+  return GST_PAD_PROBE_OK;
+}
+
 static GstPadProbeReturn on_coded_frame(GstPad *pad, GstPadProbeInfo *info, gpointer data) {
   Health *health = data;
   if (health->n_frames && ++health->n_undecoded > MAX_HELD_FRAMES) health->has_damage = TRUE;
@@ -86,6 +92,8 @@ void health_follow(Health *health, const Analysis *analysis) {
   if (analysis->decoder) probe(health, analysis->decoder, GST_PAD_PROBE_TYPE_BUFFER, on_coded_frame);
   probe(health, analysis->upload, GST_PAD_PROBE_TYPE_BUFFER, on_frame);
   probe(health, analysis->upload, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, on_event);
+  g_autoptr(GstPad) results = gst_element_get_static_pad(analysis->events, "src");
+  gst_pad_add_probe(results, GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM, on_result, health, NULL);
 }
 
 static double seconds_since(gint64 time) { return (double)(g_get_monotonic_time() - time) / G_USEC_PER_SEC; }

@@ -9,7 +9,7 @@ typedef struct {
   const Analysis *analysis;
   /* Monotonic times. Those of the last data and frame start as `began`. */
   gint64 began;
-  _Atomic gint64 last_data, first_frame, last_frame;
+  _Atomic gint64 last_data, first_frame, last_frame, last_result;
   _Atomic guint64 n_frames;
   _Atomic guint n_undecoded;     /* coded frames since the last decoded one */
   _Atomic GstClockTime position; /* the last frame's running time */

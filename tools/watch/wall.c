@@ -5,7 +5,7 @@
 #include "output.h"
 #include "status.h"
 
-enum { MAX_OPEN_FILES = 64, STATUS_MS = 500, SECONDS_TO_STOP = 10 };
+enum { MAX_OPEN_FILES = 64, STATUS_MS = 500, SECONDS_TO_STOP = 30 };
 
 typedef struct {
   Watch watch;
