@@ -28,14 +28,15 @@ GPUFLOW_INLINE const GpuflowConstant *gpuflow_routine_grid(const GpuflowRoutineT
   return (const GpuflowConstant *)(task + 1) + GPUFLOW_ROUTINE_GRIDS + 2 * phase;
 }
 
-GPUFLOW_INLINE GpuflowWork gpuflow_routine_work(const GpuflowRoutineTask *task, const void *tasks) {
+/* `tasks` and `to_write` are one address. */
+GPUFLOW_INLINE GpuflowWork gpuflow_routine_work(const GpuflowRoutineTask *task, const uint8_t *tasks,
+                                                uint8_t *to_write) {
   const GpuflowConstant *links = (const GpuflowConstant *)(task + 1);
-  uint8_t *table = (uint8_t *)tasks;
   const GpuflowWork work = {task->inputs,
                             task->outputs,
-                            table + links[GPUFLOW_ROUTINE_SETTINGS].integer,
+                            tasks + links[GPUFLOW_ROUTINE_SETTINGS].integer,
                             task->memo.data,
-                            table + links[GPUFLOW_ROUTINE_REPORT].integer,
+                            to_write + links[GPUFLOW_ROUTINE_REPORT].integer,
                             (int)task->memo.age};
   return work;
 }

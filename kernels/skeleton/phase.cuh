@@ -7,14 +7,17 @@
 #include "kernels/samples.h"
 
 // Each row of the grid's blocks has one stream, and does that stream's buffer number `round`, if it has one.
+// Reports are written through a pointer of their own, so that the compiler knows that nothing changes the
+// settings.
 template <void (*PHASE)(const GpuflowWork *, int, int, int)>
-GPUFLOW_INLINE void each_place(const char *tasks, uint32_t task_size, uint32_t phase, uint64_t round) {
+GPUFLOW_INLINE void each_place(const uint8_t *__restrict__ tasks, uint8_t *to_write, uint32_t task_size,
+                               uint32_t phase, uint64_t round) {
   const GpuflowRoutineTask *task = (const GpuflowRoutineTask *)(tasks + blockIdx.y * task_size);
   for (; round; round--) {
     if (!task->task.next) return;
     task = (const GpuflowRoutineTask *)(tasks + task->task.next);
   }
-  const GpuflowWork work = gpuflow_routine_work(task, tasks);
+  const GpuflowWork work = gpuflow_routine_work(task, tasks, to_write);
   __builtin_assume(__isGlobal(work.memory));
   const GpuflowConstant *grid = gpuflow_routine_grid(task, phase);
   const uint64_t columns = grid[0].integer, count = columns * grid[1].integer;

@@ -29,7 +29,7 @@ static void run_stream(gpointer data, guint index) {
   const guint8 *tasks = (const guint8 *)gpuflow_launch_task(streams->launch, streams->pass, 0);
   for (gsize link = index * pass->task_size;;) {
     const GpuflowRoutineTask *task = (const GpuflowRoutineTask *)(tasks + link);
-    const GpuflowWork work = gpuflow_routine_work(task, tasks);
+    const GpuflowWork work = gpuflow_routine_work(task, tasks, (guint8 *)tasks);
     const gint64 most =
         CLAMP(task->task.columns * task->task.rows / PIXELS_PER_THREAD, 1, streams->threads_each);
     for (guint i = 0; i < pass->phases->len; i++) {

@@ -161,21 +161,20 @@ static Setting setting_of(const GpuflowCode *code, guint index, guint round, con
   setting.arguments[1] = kernel->kind == PHASE             ? round
                          : index + 1 == code->kernels->len ? (guintptr)run->flag
                                                            : 0;
-  setting.arguments[2] = (guintptr)run->blocks_done;
+  setting.arguments[2] = kernel->kind == PHASE ? setting.arguments[0] : (guintptr)run->blocks_done;
   return setting;
 }
 
 /* Launches a kernel, or with a replay makes it that graph's `node`. */
 static gboolean issue(const Kernel *kernel, Setting setting, Replay *replay, gint node, GpuflowStream *stream,
                       GError **error) {
-  static const guint n_arguments[] = {[TABLE_COPY] = 3, [FUSED] = 3, [USERS] = 1, [PHASE] = 2};
   gboolean is_new = replay && (guint)node == replay->settings->len;
   if (is_new) g_array_set_size(replay->settings, node + 1);
   Setting *old = replay ? &g_array_index(replay->settings, Setting, node) : NULL;
   if (old && memcmp(&setting, old, sizeof setting) == 0) return TRUE;
   GpuflowArgument arguments[3];
   for (guint j = 0; j < 3; j++) arguments[j] = (GpuflowArgument){&setting.arguments[j], sizeof(guint64)};
-  GpuflowCommand *command = GPUFLOW_LAUNCH(kernel->kernel, arguments, n_arguments[kernel->kind]);
+  GpuflowCommand *command = GPUFLOW_LAUNCH(kernel->kernel, arguments, kernel->kind == USERS ? 1 : 3);
   memcpy(command->kernel.grid, setting.grid, sizeof setting.grid);
   memcpy(command->kernel.block, setting.block, sizeof setting.block);
   if (!old) return gpuflow_stream_run(stream, command, error);

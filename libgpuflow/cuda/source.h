@@ -16,7 +16,7 @@ guint gpuflow_pass_lanes(const GpuflowPass *pass);
 GArray *gpuflow_plan_write_source(const GpuflowPlan *plan);
 
 /* The same for a routine, which is a module of its own, so that the cache has it for every plan. Its kernels
- * are phase0, phase1 and so on, each taking (const char *tasks, uint64_t round). */
+ * are phase0, phase1 and so on, each taking the tasks, the round, and the tasks again. */
 GArray *gpuflow_routine_sources(const GpuflowPass *pass);
 
 /* The same for a user's kernel. */
