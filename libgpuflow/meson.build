@@ -74,6 +74,7 @@ if has_cuda
   )
 endif
 
+subdir('files')
 subdir('include/gpuflow')
 
 glib = dependency('glib-2.0', version: '>= 2.74')
@@ -85,7 +86,7 @@ libgpuflow = shared_library('gpuflow', sources,
   c_args: [arithmetic_args, has_cuda ? '-DGPUFLOW_CUDA_ROOT="@0@"'.format(cuda_root) : []],
   install: true,
   gnu_symbol_visibility: 'hidden',
-  dependencies: [glib, dependency('gmodule-no-export-2.0'), libm, cuda_headers],
+  dependencies: [glib, dependency('gmodule-no-export-2.0'), libm, cuda_headers, file_dependencies],
   # The engines' threads outlive whoever loaded the library.
   link_args: '-Wl,-z,nodelete',
 )

@@ -11,13 +11,15 @@ static void add_number(GString *line, double number) {
   char text[G_ASCII_DTOSTR_BUF_SIZE] = "null";
   for (guint i = 0; isfinite(number) && i < G_N_ELEMENTS(formats); i++)
     if (g_ascii_strtod(g_ascii_formatd(text, sizeof text, formats[i], number), NULL) == number) break;
-  g_string_append(g_string_append(line, text), strpbrk(text, ".en") ? "" : ".0");
+  g_string_append(line, text);
+  if (!strpbrk(text, ".en")) g_string_append(line, ".0");
 }
 
 /* `name` is one of gpuflow's own, and needs no escapes. */
 static GString *add_name(GString *line, const char *name) {
   g_string_append(line, line->str[line->len - 1] == '{' ? "\"" : ",\"");
-  return g_string_append(g_string_append(line, name), "\":");
+  g_string_append(line, name);
+  return g_string_append(line, "\":");
 }
 
 static void add_text(GString *line, const char *name, const char *text) {

@@ -3,6 +3,10 @@
 #include <json-glib/json-glib.h>
 #include <math.h>
 
+#ifdef GST_GPUFLOW_HAS_ANALYTICS
+#include <gst/analytics/analytics.h>
+#endif
+
 #include "support/regions.h"
 #include "support/rig.h"
 
@@ -60,6 +64,14 @@ static void expect_metas(GstBuffer *buffer, const Regions *found) {
                     *ours = describe_region(&g_array_index(found->regions, Region, i));
     g_assert_cmpstr(theirs, ==, ours);
     g_assert_cmpstr(g_quark_to_string(meta->roi_type), ==, "motion");
+#ifdef GST_GPUFLOW_HAS_ANALYTICS
+    GstAnalyticsODMtd object;
+    gint x, y, width, height;
+    g_assert_true(
+        gst_analytics_relation_meta_get_od_mtd(gst_buffer_get_analytics_relation_meta(buffer), i, &object));
+    gst_analytics_od_mtd_get_location(&object, &x, &y, &width, &height, NULL);
+    g_assert_cmpmem(((gint[]){x, y, width, height}), 16, ((guint[]){meta->x, meta->y, meta->w, meta->h}), 16);
+#endif
   }
 }
 
@@ -179,6 +191,7 @@ static void test_stories(void) {
       {"", ".ssmm.", ""},
       {"trigger=0.0016", ".ss", "start 1@1, end 2@2, "},
       {"min-area=0.0009", ".sm", "start 2@2, end 2@2, "},
+      {"zones=zones ignore=<>", ".l", "start 1@1, end 1@1, "},
       {"trigger=0", "..s", "start 2@2, end 2@2, "},
       {"report=none", ".ll", ""},
       {"report=all hold=0.1", ".l.", "update 0@0, start 1@1, update 1@1, update 2@2, end 1@2, "},
@@ -280,6 +293,7 @@ static void test_bad_settings(void) {
       {"zones", "zones,a=<0,0,1,0,1,nan>", "*outside 0 to 1*"},
       {"zones", "zones,a=<0,0,1,0,1,1", "*is not written as*"},
       {"ignore", "0,0,1,0,1,1", "Polygon 1 of \"ignore\" is not written as*"},
+      {"ignore", "left", "Polygon 1 of \"ignore\" is not written as*"},
       {"ignore", "<0,0,1,0,1,one>", "*not a number"},
       {"invalid", "zero", "\"invalid\" must be a number*zero*"},
   };

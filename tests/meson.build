@@ -3,8 +3,8 @@ if get_option('tests').disabled()
 endif
 
 test_options = {
-  'c_args': ['-D_GNU_SOURCE', '-UG_DISABLE_ASSERT'],
-  'dependencies': [gpuflow, gstreamer, cuda_headers, dependency('gstreamer-app-1.0'),
+  'c_args': ['-D_GNU_SOURCE', '-UG_DISABLE_ASSERT', plugin_args],
+  'dependencies': [gpuflow, gstreamer, analytics, cuda_headers, dependency('gstreamer-app-1.0'),
                    dependency('gstreamer-controller-1.0'), dependency('gmodule-no-export-2.0'), dependency('json-glib-1.0')],
   'override_options': 'werror=false',
 }
@@ -37,6 +37,8 @@ endforeach
 test('scripts', find_program('scripts'), args: meson.project_build_root(), depends: [needed, reference, info],
      protocol: 'tap', timeout: 900)
 
+subdir('imaging')
+subdir('pictures')
 subdir('recording')
 subdir('watch')
 

@@ -7,7 +7,7 @@ enum { MAX_CORNERS = 256, MAX_TEXT = 1 << 20 };
 
 /* GStreamer may have written it, as a structure: its name comes first, and types stand in brackets. */
 #define TYPE "(?:\\(\\w+\\)\\s*+)?"
-#define HEAD "^[^=<>,]*+(?:,|$)|^\\s*+<(?=\\s*+<)|^\\s*+<\\s*+>\\s*+$"
+#define HEAD "^[^=<>,]*+,|^\\s*+(?:zones|ignore|\\w*+;)?\\s*+$|^\\s*+<(?=\\s*+<)|^\\s*+<\\s*+>\\s*+$"
 #define ENTRY "\\G\\s*+(?:([^=<>,]*+)=)?\\s*+" TYPE "<([^<>]*+)>\\s*+(?:,|[;>]?\\s*+$)"
 
 static void clear_polygon(gpointer data) {
@@ -48,7 +48,7 @@ GArray *gpuflow_polygons_parse(const char *text, const char *property, gboolean 
                     entry = g_regex_new(ENTRY, G_REGEX_RAW, 0, NULL);
   g_autoptr(GMatchInfo) start = NULL;
   gint at = 0;
-  /* A bare word is the name of an empty structure. Bare numbers are a mistake. */
+  /* Bare numbers are a mistake, and not a structure's name. */
   if (!g_ascii_isdigit(*text) && g_regex_match_full(head, text, length, 0, 0, &start, NULL))
     g_match_info_fetch_pos(start, 0, NULL, &at);
   for (guint number = 1; text[at]; number++) {

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <glib/gstdio.h>
+#include <stdatomic.h>
 #include <unistd.h>
 
 #include "order.h"
@@ -23,26 +24,39 @@ struct GstGpuflowClip {
 
   /* The muxer's thread's own, until the pipeline has stopped. */
   int fd, write_error;
-  guint64 offset;
-  gboolean has_data;
+  guint64 offset, size;
+  GQueue rewrites; /* buffers, each with its offset, that wait until the file's end is safe */
+  atomic_bool is_closing;
 };
 
 /* Each buffer goes straight to the kernel, so that it outlives the process. */
+static void write_buffer(GstGpuflowClip *clip, GstBuffer *buffer, guint64 offset) {
+  GstMapInfo map;
+  if (!gst_buffer_map(buffer, &map, GST_MAP_READ)) {
+    clip->write_error = EIO;
+    return;
+  }
+  for (gsize done = 0; done < map.size && !clip->write_error;) {
+    ssize_t count = pwrite(clip->fd, map.data + done, map.size - done, (off_t)(offset + done));
+    if (count > 0)
+      done += count, clip->size = MAX(clip->size, offset + done);
+    else if (count == 0 || errno != EINTR)
+      clip->write_error = count ? errno : ENOSPC;
+  }
+  gst_buffer_unmap(buffer, &map);
+}
+
+/* mp4mux ends a file by striking out its first index, and then adding the last. A full disk in between would
+ * leave none. */
 static GstFlowReturn drain_buffer(GstPad *pad, GstObject *parent, GstBuffer *buffer) {
   GstGpuflowClip *clip = gst_pad_get_element_private(pad);
-  GstMapInfo map;
-  if (gst_buffer_map(buffer, &map, GST_MAP_READ)) {
-    for (gsize done = 0; done < map.size && !clip->write_error;) {
-      ssize_t count = pwrite(clip->fd, map.data + done, map.size - done, (off_t)clip->offset);
-      if (count > 0)
-        done += count, clip->offset += count, clip->has_data = TRUE;
-      else if (count == 0 || errno != EINTR)
-        clip->write_error = count ? errno : ENOSPC;
-    }
-    gst_buffer_unmap(buffer, &map);
-  } else {
-    clip->write_error = EIO;
-  }
+  buffer = gst_buffer_make_writable(buffer);
+  GST_BUFFER_OFFSET(buffer) = clip->offset;
+  clip->offset += gst_buffer_get_size(buffer);
+  if (clip->is_closing && clip->offset <= clip->size)
+    g_queue_push_tail(&clip->rewrites, gst_buffer_ref(buffer));
+  else
+    write_buffer(clip, buffer, GST_BUFFER_OFFSET(buffer));
   gst_buffer_unref(buffer);
   if (!clip->write_error) return GST_FLOW_OK;
   gst_bus_post(GST_ELEMENT_BUS(clip->pipeline), gst_message_new_eos(NULL));
@@ -207,12 +221,15 @@ gboolean gst_gpuflow_clip_ends_with(const GstGpuflowClip *clip, gint64 frame) {
 static GstMessage *finish(GstGpuflowClip *clip) {
   push_ordered(clip, TRUE);
   if (clip->end == clip->last_frame) clip->end += (gint64)clip->order.interval;
+  clip->is_closing = TRUE;
   gboolean is_ending = clip->flow == GST_FLOW_OK && gst_pad_push_event(clip->feed, gst_event_new_eos());
   GstMessage *outcome =
       gst_bus_timed_pop(GST_ELEMENT_BUS(clip->pipeline), is_ending ? GST_CLOCK_TIME_NONE : 0);
   gst_element_set_state(clip->pipeline, GST_STATE_NULL);
+  for (GstBuffer *buffer; (buffer = g_queue_pop_head(&clip->rewrites)); gst_buffer_unref(buffer))
+    write_buffer(clip, buffer, GST_BUFFER_OFFSET(buffer));
   if (close(clip->fd) != 0 && !clip->write_error) clip->write_error = errno;
-  if (!clip->has_data || !clip->has_frames) g_unlink(clip->path);
+  if (!clip->size || !clip->has_frames) g_unlink(clip->path);
   return outcome;
 }
 

@@ -2,6 +2,7 @@
 #include <glib/gstdio.h>
 #include <signal.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "feed.h"
@@ -174,6 +175,28 @@ static void test_full_disk(void) {
   }
 }
 
+/* There is room for every frame, but not for the last index. */
+static void test_disk_fills_at_the_end(void) {
+  if (skip_without("x264enc avdec_h264")) return;
+  g_autoptr(Folder) folder = enter_folder();
+  struct rlimit unlimited;
+  g_assert_no_errno(getrlimit(RLIMIT_FSIZE, &unlimited));
+  g_assert_true(signal(SIGXFSZ, SIG_IGN) != SIG_ERR);
+  const char *line =
+      "videotestsrc num-buffers=90 pattern=ball ! x264enc tune=zerolatency ! gpuclipsink location=%d.mp4";
+  g_autoptr(Rig) whole = launch(line);
+  g_autoptr(GstMessage) end =
+      gst_bus_timed_pop_filtered(GST_ELEMENT_BUS(whole->pipeline), 60 * GST_SECOND, GST_MESSAGE_EOS);
+  struct stat file;
+  g_assert_no_errno(stat("0.mp4", &file));
+  g_assert_no_errno(setrlimit(RLIMIT_FSIZE, &(struct rlimit){file.st_size - 500, unlimited.rlim_max}));
+  g_autoptr(Rig) cut = launch(line);
+  rig_expect_error(cut, "Could not write \"1.mp4*");
+  gst_element_set_state(cut->pipeline, GST_STATE_NULL);
+  g_assert_no_errno(setrlimit(RLIMIT_FSIZE, &unlimited));
+  g_assert_cmpuint(count_frames("1.mp4"), >=, 60);
+}
+
 /* The child is this program: it writes 90 buffers and dies. */
 static int write_and_die(const char *container) {
   g_autofree char *line = g_strdup_printf("%s ! identity name=last ! gpuclipsink location=killed.%s",
@@ -211,6 +234,7 @@ int main(int argc, char **argv) {
   g_test_add_func("/files/boundaries", test_boundaries);
   g_test_add_func("/files/nothing-happens", test_nothing_happens);
   g_test_add_func("/files/full-disk", test_full_disk);
+  g_test_add_func("/files/disk-fills-at-the-end", test_disk_fills_at_the_end);
   g_test_add_data_func("/files/killed", program, test_killed);
   return g_test_run();
 }

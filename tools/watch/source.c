@@ -102,6 +102,11 @@ GstElement *source_add(GstBin *pipeline, const Settings *settings, GError **erro
   if (!source) return NULL;
   GstElement *parser = gst_element_factory_make("parsebin", NULL);
   gst_bin_add_many(pipeline, source, parser, NULL);
+  if (!parser) {
+    g_set_error_literal(error, GST_CORE_ERROR, GST_CORE_ERROR_MISSING_PLUGIN,
+                        "GStreamer's element parsebin is missing. Install its base plugins");
+    return NULL;
+  }
   if (address->path)
     g_object_set(source, "location", address->path, NULL);
   else if (!log_in(source, settings, error))
