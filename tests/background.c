@@ -351,6 +351,29 @@ static void test_restless_scenes(void) {
   }
 }
 
+/* At few frames a second, events may start long before the scene is learnt. */
+static void test_noise(void) {
+  for (guint i = 0; i < 4; i++) {
+    const Camera camera = {{VIDEO, i / 2 ? "GRAY16_LE" : "RGB"}, 128, 96, .noise = 0.06, .is_flat = i % 2};
+    g_autoptr(Film) film = film_new(&camera);
+    skip(film, (Shot){.offset = 0.2}, 8);
+    expect_quiet(film, (Shot){.offset = 0.2}, 10);
+    shoot(film, (Shot){middle, PLAIN_RED, .offset = 0.2}, 1);
+    expect_found(film, 0.9, 0.02);
+  }
+}
+
+/* Noise gives each frame of a grey scene a colour that the model has not. That is no switch from infrared. */
+static void test_grey_scene(void) {
+  g_autoptr(Film) film = film_new(&usual);
+  skip(film, (Shot){.is_grey = TRUE}, LEARNT);
+  for (guint n = 0; n < 10; n++) {
+    expect_quiet(film, (Shot){.is_grey = TRUE}, 8);
+    shoot(film, (Shot){middle, PLAIN_DARK, .is_grey = TRUE}, 1);
+    expect_found(film, 0.95, 0.02);
+  }
+}
+
 static void test_sizes(void) {
   static const int sizes[][2] = {{1, 1}, {2, 1}, {1, 37}, {3, 3}, {301, 2}, {17, 9}, {67, 45}};
   static const char *const cells[] = {"cell-size=0", "cell-size=2", "cell-size=3", "cell-size=5",
@@ -429,6 +452,8 @@ int main(int argc, char **argv) {
   g_test_add_func("/background/ghosts-clear", test_ghosts_clear);
   g_test_add_func("/background/what-stays-is-absorbed", test_what_stays_is_absorbed);
   g_test_add_func("/background/restless-scenes", test_restless_scenes);
+  g_test_add_func("/background/noise", test_noise);
+  g_test_add_func("/background/grey-scene", test_grey_scene);
   g_test_add_func("/background/sizes", test_sizes);
   g_test_add_func("/background/wild-samples", test_wild_samples);
   g_test_add_func("/background/settings", test_settings);

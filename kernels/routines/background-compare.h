@@ -5,6 +5,9 @@
 #include "kernels/routines/background-ghosts.h"
 #include "kernels/routines/background-state.h"
 
+/* The frames for which a recalled model counts as seen. */
+#define RECALLED_TRUST 500.0F
+
 GPUFLOW_INLINE void set_cells(const GpuflowWork *work, int plane, int y, int first, int end, float value) {
   float *row = row_of(work, plane, y);
   GPUFLOW_EACH_COLUMN(x) row[x] = value;
@@ -29,10 +32,10 @@ GPUFLOW_INLINE void restart_cells(const GpuflowWork *work, int y, int first, int
   const float *valid = row_of(work, VALID, y), *luma = row_of(work, FRAME_Y, y);
   float *seen = row_of(work, SEEN, y), *last = row_of(work, LAST_Y, y);
   for (int c = 0; c < 3; c++) restart_plane(work, MODEL_Y + c, KEPT_Y + c, FRAME_Y + c, y, first, end);
-  for (int i = 0; i < NOISES && work->age > 0; i++)
-    restart_plane(work, NOISE_Y + i, KEPT_NOISE + i, NOISE_Y + i, y, first, end);
+  for (int i = 0; i <= JITTER - NOISE_Y && work->age > 0; i++)
+    restart_plane(work, NOISE_Y + i, KEPT_NOISE_Y + i, NOISE_Y + i, y, first, end);
 
-  const float trust = light.recalls ? WARM_UP : 1;
+  const float trust = light.recalls ? RECALLED_TRUST : 1;
   GPUFLOW_EACH_COLUMN(x) seen[x] = valid[x] * trust, last[x] = luma[x];
   set_cells(work, VERDICT, y, first, end, -1);
   for (int plane = HIDDEN; plane <= (work->age > 0 ? RIVAL_SEEN : UNREST); plane++)

@@ -21,10 +21,12 @@
 /* A mean vote further than this from zero decides between ghost and object. */
 #define DECISIVE 0.1F
 /* A rival needs a few frames, and then a share of those for which the model was seen: a small one if the
- * outline says that the model holds a ghost, and a clear majority if it says nothing. */
+ * outline says that the model holds a ghost, a clear majority if it says nothing, and far more for an object.
+ */
 #define RIVAL_FRAMES 5.0F
 #define GHOST_SHARE 0.1F
 #define UNDECIDED_SHARE 2.0F
+#define OBJECT_SHARE 40.0F
 
 /* Keeps a number that fades toward zero from becoming denormal, which is slow on some processors. */
 GPUFLOW_INLINE float flushed(float x, float unit) { return (x + unit) - unit; }
@@ -66,8 +68,8 @@ GPUFLOW_INLINE void learn_jitter(const GpuflowWork *work, int y, int first, int 
 }
 
 /* Each lesson is capped, so that the fringe of an object teaches little. */
-GPUFLOW_INLINE float next_noise(float noise, float distance, float rate, float level) {
-  return flushed(noise + rate * (least(distance, 3 * noise + 2 * level) - noise), level);
+GPUFLOW_INLINE float next_noise(float noise, float distance, float rate, float slack, float level) {
+  return flushed(noise + rate * (least(distance, 3 * noise + most(slack, 2) * level) - noise), level);
 }
 
 GPUFLOW_INLINE void learn_background(const GpuflowWork *work, int y, int first, int end) {
@@ -81,17 +83,17 @@ GPUFLOW_INLINE void learn_background(const GpuflowWork *work, int y, int first, 
   const float *valid = row_of(work, VALID, y), *open = row_of(work, OPEN, y), *shift = row_of(work, SHIFT, y),
               *residual = row_of(work, RESIDUAL, y), *texture = row_of(work, TEXTURE, y),
               *seen = row_of(work, SEEN, y);
-  const float *area = row_of(work, AREA, y);
+  const float *area = row_of(work, AREA, y), *slack = row_of(work, SLACK, y);
   float *noise_area = row_of(work, NOISE_AREA, y), *noise_y = row_of(work, NOISE_Y, y),
         *noise_uv = row_of(work, NOISE_UV, y), *noise_texture = row_of(work, NOISE_TEXTURE, y);
   GPUFLOW_EACH_COLUMN(x) {
     const float tint = tint_at(model.y[x], &scale), shift_u = tint * tint_u, shift_v = tint * tint_v;
     const float du = frame.u[x] - model.u[x] - shift_u, dv = frame.v[x] - model.v[x] - shift_v;
     const float pace = least(valid[x], seen[x]) * most(open[x] * noise_rate, covered_rate);
-    noise_y[x] = next_noise(noise_y[x], fabs(residual[x]) * level, pace, level);
-    noise_area[x] = next_noise(noise_area[x], area[x] * level, pace, level);
-    noise_uv[x] = next_noise(noise_uv[x], fabs(du) + fabs(dv), pace, level);
-    noise_texture[x] = next_noise(noise_texture[x], texture[x] * level, pace, level);
+    noise_y[x] = next_noise(noise_y[x], fabs(residual[x]) * level, pace, slack[x], level);
+    noise_area[x] = next_noise(noise_area[x], area[x] * level, pace, slack[x], level);
+    noise_uv[x] = next_noise(noise_uv[x], fabs(du) + fabs(dv), pace, slack[x], level);
+    noise_texture[x] = next_noise(noise_texture[x], texture[x] * level, pace, slack[x], level);
 
     /* Covered cells follow the light too, to be right when they are uncovered. */
     const float rate = open[x] * most(1 / (seen[x] + 1), light_rate);
@@ -138,8 +140,9 @@ GPUFLOW_INLINE void replace_model(const GpuflowWork *work, int y, int first, int
         *hidden = row_of(work, HIDDEN, y);
   GPUFLOW_EACH_COLUMN(x) {
     const float trust = seen[x], vote = ghost[x];
-    const float needed = least(RIVAL_FRAMES + trust * (vote > DECISIVE ? GHOST_SHARE : UNDECIDED_SHARE) +
-                                   (vote > -DECISIVE ? 0 : PATIENCE),
+    const float needed = least(RIVAL_FRAMES + trust * (vote > DECISIVE    ? GHOST_SHARE
+                                                       : vote > -DECISIVE ? UNDECIDED_SHARE
+                                                                          : OBJECT_SHARE),
                                longest);
     const float takes = valid[x] * (still[x] >= least(needed, trust * PATIENCE) ? 1 : 0), keeps = 1 - takes;
     model.y[x] = keeps * model.y[x] + takes * (frame.y[x] - unlit * shift[x]);

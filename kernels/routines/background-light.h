@@ -8,9 +8,9 @@
 /* The share of the way that the model moves toward each frame: in steady light, and at most. */
 #define SLOW_RATE 0.02F
 #define FAST_RATE 0.2F
-/* A mean spread about the curve of this many levels means that the light has changed unevenly. */
+/* A spread about the curve of this many levels beyond twice the usual means that the light has changed
+ * unevenly. */
 #define UNEVEN 6.0F
-
 /* Doubt about the curve fades by this with each frame, which is more slowly than the model catches up. */
 #define UPSET_DECAY 0.9F
 /* A mean shift of this many levels is a switch, not a drift. */
@@ -19,6 +19,7 @@
 #define STEEP 24.0F
 
 enum {
+  UNKNOWN_NOISE = 6, /* frames after a start in which noise may pass for objects everywhere */
   OPEN_VOTES = 8,    /* a point's votes, against one for a point that was covered in the last frame */
   SETTLING = 20,     /* frames without a mask after a jump, while exposure settles and the noise is learnt */
   SETTLING_KEPT = 8, /* the same, where the scene has been seen in this light */
@@ -27,6 +28,12 @@ enum {
 /* A few tiles keep their pattern by chance under any large object. Light reaches many. */
 GPUFLOW_INLINE bool is_relit(const int *counts) {
   return 16 * counts[N_RELIT] > counts[N_TILES] && 3 * counts[N_RELIT] > counts[N_LOST];
+}
+
+GPUFLOW_INLINE bool may_vote(const Scene *scene, int kind) {
+  const int *n = scene->counts;
+  return kind == TILE_SAME || (kind == TILE_RELIT && is_relit(n)) ||
+         (scene->light.calm < UNKNOWN_NOISE && 2 * n[N_ABRUPT] > n[N_TILES]);
 }
 
 /* Bins widen as the square root, to be fine near zero and still reach 256 levels. */
@@ -51,7 +58,6 @@ GPUFLOW_INLINE void vote_on_shake(const GpuflowWork *work, int x, int y, const S
   const float across = steepness(model[x - 2], model[x], model[x + 2]),
               down = steepness(row_of(work, MODEL_Y, y - 2)[x], model[x], row_of(work, MODEL_Y, y + 2)[x]);
   const float step = in_levels(most(across, down), scale);
-
   if (step < STEEP) return;
   const float change = new_change(work, x, y, scale);
   gpuflow_atomic_add(
@@ -60,6 +66,7 @@ GPUFLOW_INLINE void vote_on_shake(const GpuflowWork *work, int x, int y, const S
 
 /* A place for each point. */
 GPUFLOW_PHASE(background_vote) {
+  if (work->age == 0) return;
   const Settings *s = settings_of(work);
   Scene *scene = scene_of(work);
   const Scale scale = scale_of(work);
@@ -67,18 +74,18 @@ GPUFLOW_PHASE(background_vote) {
   for (int i = first; i < end; i++) {
     const int kind = scene->tiles[y / TILE_SIDE * TILES_ACROSS + i / TILE_SIDE].kind;
     const int x = point_place(i, TILES_ACROSS, s->columns);
-    if (work->age == 0) continue;
+
     if (row_of(work, VALID, row)[x] == 0 || row_of(work, SEEN, row)[x] == 0) continue;
     const int votes = row_of(work, VERDICT, row)[x] > 0 ? 1 : OPEN_VOTES;
     vote_on_shake(work, x, row, &scale, votes);
-    if (kind != TILE_SAME && !(kind == TILE_RELIT && is_relit(scene->counts))) continue;
+    if (!may_vote(scene, kind)) continue;
     const float brightness = in_levels(row_of(work, MODEL_Y, row)[x] - scale.zero, &scale);
+    const float tint = tint_at(row_of(work, MODEL_Y, row)[x], &scale);
     const int knot = (int)within(brightness / KNOT_SPACING + 0.5F, 0, KNOTS - 1);
     for (int c = 0; c < s->n_components; c++) {
       const float change =
           in_levels(row_of(work, FRAME_Y + c, row)[x] - row_of(work, MODEL_Y + c, row)[x], &scale);
-      gpuflow_atomic_add(&scene->histograms[c ? FOR_U + c - 1 : knot][bin_of(
-                             c ? change / tint_at(row_of(work, MODEL_Y, row)[x], &scale) : change)],
+      gpuflow_atomic_add(&scene->histograms[c ? FOR_U + c - 1 : knot][bin_of(c ? change / tint : change)],
                          votes);
     }
   }
@@ -140,30 +147,49 @@ GPUFLOW_INLINE Knot weigh(const Summary *summary) {
   return knot;
 }
 
-GPUFLOW_INLINE bool has_jumped(const int *n, float shift, float spread) {
-  const bool is_known = 8 * n[N_ALIKE] > n[N_TILES], is_wide = 2 * n[N_STEADY] < n[N_POINTS];
-  if (is_known && 2 * n[N_RECOLOURED] > n[N_ALIKE] && 8 * n[N_RECOLOURED] > n[N_TILES]) return true;
-  if (is_known && is_wide && n[N_ALIKE] > n[N_REPLACED] && 2 * n[N_FAR] > n[N_ALIKE]) return true;
-  if (3 * n[N_RELIT] > n[N_TILES] && spread > UNEVEN) return true;
-  /* A curve errs where colours clip. With nothing in view, starting again loses nothing. */
+/* For a frame that still shows the scene's pattern: whether the light has changed more than a curve follows.
+ */
+GPUFLOW_INLINE bool outruns_curve(const int *n, float shift, float spread) {
+  /* In a scene with little colour a few tiles must do, if no object explains them. */
+  const int recoloured = n[N_RECOLOURED];
+  const bool changed_colour =
+      2 * recoloured > n[N_COLOURED] && (8 * recoloured > n[N_TILES] || recoloured > 4 * (n[N_LOST] + 1));
+  const bool changed_contrast =
+      2 * n[N_FAR] > n[N_ALIKE] && n[N_ALIKE] > n[N_REPLACED] && 2 * n[N_STEADY] < n[N_POINTS];
+  const bool is_uneven = 3 * n[N_RELIT] > n[N_TILES] && spread > UNEVEN;
+  /* A curve errs where colours clip, and with nothing in view, starting again loses nothing. */
   const bool is_empty = 100 * n[N_COVERED] < n[N_POINTS] && 8 * n[N_REPLACED] < n[N_TILES];
-  if (is_known && is_empty && 2 * n[N_RELIT] > n[N_ALIKE] && shift > SWITCH) return true;
+  return changed_colour || changed_contrast || is_uneven ||
+         (is_empty && 2 * n[N_RELIT] > n[N_ALIKE] && shift > SWITCH);
+}
 
-  /* Even a plain object on a plain scene has an outline. */
-  const bool is_smooth = 20 * n[N_SMOOTH] > (is_wide ? 7 : 19) * n[N_TILES];
-  if (!is_known && is_smooth && n[N_ABRUPT] < 3) return true;
-  /* With no pattern to go by, as in the dark, it is light if it left next to nothing as it was. */
-  const int steady = n[N_STEADY] + (n[N_DARKER] > n[N_BRIGHTER] ? n[N_STEADY_BRIGHT] : n[N_STEADY_DARK]);
-  return 40 * steady < n[N_POINTS] &&
-         20 * (n[N_DARKER] < n[N_BRIGHTER] ? n[N_DARKER] : n[N_BRIGHTER]) < n[N_POINTS] &&
+/* On a plain scene, a wide change is light if it has no outline, which even a plain object has. */
+GPUFLOW_INLINE bool has_no_outline(const int *n) {
+  const int twentieths =
+      2 * n[N_STEADY] < n[N_POINTS] ? 7 : 19; /* a change of colour alone must reach everywhere */
+  return 20 * n[N_SMOOTH] > twentieths * n[N_TILES] && n[N_ABRUPT] < 3;
+}
+
+/* Into the dark or out of it, a change is light if it goes one way and leaves next to nothing as it was. What
+ * was already clipped at that end can't go further, and is no witness. */
+GPUFLOW_INLINE bool leaves_nothing(const int *n) {
+  const bool is_darker = n[N_DARKER] > n[N_BRIGHTER];
+  const int steady = n[N_STEADY] + n[is_darker ? N_STEADY_BRIGHT : N_STEADY_DARK];
+  return 40 * steady < n[N_POINTS] && 20 * n[is_darker ? N_BRIGHTER : N_DARKER] < n[N_POINTS] &&
          2 * (n[N_DARKER] + n[N_BRIGHTER]) > n[N_POINTS] && 4 * n[N_ALIKE] < n[N_TILES] &&
          2 * n[N_REPLACED] < n[N_TILES];
+}
+
+GPUFLOW_INLINE bool has_jumped(const int *n, float shift, float spread) {
+  return (8 * n[N_ALIKE] > n[N_TILES] ? outruns_curve(n, shift, spread) : has_no_outline(n)) ||
+         leaves_nothing(n);
 }
 
 GPUFLOW_INLINE void decide_light(const GpuflowWork *work) {
   Scene *scene = scene_of(work);
   const int *n = scene->counts;
-  Light light = {1, 0, 0, 0, 0, 1, 0, SLOW_RATE};
+  Light light = {0};
+  light.jumped = light.blind = 1, light.rate = SLOW_RATE; /* the first frame is a jump from nothing */
   if (work->age > 0) {
     float total = 1, shift = 0, spread = 0;
     for (int i = 0; i < KNOTS; i++) {
@@ -173,7 +199,9 @@ GPUFLOW_INLINE void decide_light(const GpuflowWork *work) {
       spread += summary->weight * summary->spread;
     }
     const Light last = scene->light;
-    light.jumped = has_jumped(n, shift / total, spread / total);
+    const float usual = work->age > 1 ? last.spread : spread / total;
+    light.jumped = has_jumped(n, shift / total, spread / total - 2 * usual);
+    light.spread = usual + FAST_RATE / 2 * (spread / total - usual);
     light.recalls = light.jumped && 3 * n[N_LIKE_KEPT] > n[N_TILES];
     /* A view of the dark is not worth a view in good light. */
     light.keeps = light.jumped && last.calm >= WARM_UP && 2 * n[N_KEPT_BETTER] < n[N_TILES];
@@ -184,7 +212,6 @@ GPUFLOW_INLINE void decide_light(const GpuflowWork *work) {
         fabs(weigh(&scene->summaries[FOR_U]).shift) + fabs(weigh(&scene->summaries[FOR_V]).shift);
     const float size = shift / total + 2 * tint;
     light.upset = most(light.jumped ? 0 : size, UPSET_DECAY * last.upset);
-
     light.rate = within(SLOW_RATE * size, SLOW_RATE, FAST_RATE);
   }
   scene->light = light;

@@ -30,8 +30,13 @@
 #define HALO 0.5F
 /* What was a change in the last frame needs this much less evidence. */
 #define HYSTERESIS 0.2F
-/* Levels of brightness that data which is not light is taken to have everywhere. */
-#define NOMINAL_BRIGHTNESS 32.0F
+/* Depth and heat have no glow, and seldom a codec. Their floor is this many of the frame's quartile
+ * distances, from a share of video's to a little more than it. */
+#define MEASURED_FLOOR 5.0F
+#define LEAST_FLOOR 2.0F
+#define MOST_FLOOR 6.0F
+/* Levels of video above which one colour after another clips, so that chroma fades as the light grows. */
+#define PALE 190.0F
 /* Levels added to a brightness before dividing by it, since ratios near black are noise. */
 #define NEAR_BLACK 8.0F
 
@@ -55,13 +60,15 @@ typedef struct {
   const float *shift, *slack, *jitter, *noise_y, *noise_uv, *noise_area, *noise_texture;
   float *area, *texture;
   Knot u, v;
-  float lit; /* 1 or 0 */
+  float lit;  /* 1 or 0 */
+  float pale; /* the brightness from which colours clip toward white */
   float sway, bounce, upset;
 } Evidence;
 
 /* What a cell's tolerances share, in levels. */
 typedef struct {
-  float brightness;
+  float brightness; /* 0 for data that is not light */
+  float floor;
   float doubt;  /* from the light and from a halo */
   float motion; /* how far the background's own motion may change it */
 } Allowance;
@@ -81,8 +88,8 @@ GPUFLOW_INLINE Allowance allowance_at(const Evidence *e, int x) {
       most(most(fabs(r->own[x - 1]), fabs(r->own[x + 1])), most(fabs(r->above[x]), fabs(r->below[x])));
 
   const Allowance allowance = {
-      e->lit * most(in_levels(e->luma.own[x], &e->scale) + e->shift[x], 0) +
-          (1 - e->lit) * NOMINAL_BRIGHTNESS,
+      e->lit * most(in_levels(e->luma.own[x], &e->scale) + e->shift[x], 0),
+      e->lit * FLOOR + (1 - e->lit) * within(MEASURED_FLOOR * e->slack[x], LEAST_FLOOR, MOST_FLOOR),
       most(HALO * (beside - 2 * fabs(r->own[x])), LIGHT_ERROR * most(fabs(e->shift[x]), e->upset)),
       in_levels(most(JITTERS * e->jitter[x], shake_at(e, &e->luma, x)), &e->scale)};
   return allowance;
@@ -96,15 +103,16 @@ GPUFLOW_INLINE float luma_distance(const Evidence *e, const Allowance *a, int x)
   const Rows *r = &e->residual;
   const float k = e->scale.per_level, slack = SLACKS * e->slack[x], cancelled = 0.4F;
   const float change = beyond(r->own[x], -e->shift[x]); /* a lamp or a screen does not follow the light */
-  const float shade = within(-change, 0, e->lit * SHADOW_DEPTH * a->brightness);
+  const float shade = within(-change, 0, SHADOW_DEPTH * a->brightness);
   const float area = (add_three(r->far_above, x) + add_three(r->own, x) + add_three(r->far_below, x)) / 9;
   e->area[x] = fabs(area);
-  const float alone = fabs(change) / (FLOOR + most(a->motion, LUMA_NOISES * most(e->noise_y[x] * k, slack)));
+  const float alone =
+      fabs(change) / (a->floor + most(a->motion, LUMA_NOISES * most(e->noise_y[x] * k, slack)));
   const float together =
       least(fabs(area), fabs(change)) /
-      (FLOOR + most(cancelled * a->motion, LUMA_NOISES * most(e->noise_area[x] * k, cancelled * slack)));
+      (a->floor + most(cancelled * a->motion, LUMA_NOISES * most(e->noise_area[x] * k, cancelled * slack)));
   const float unshaded =
-      (fabs(change) - (1 - SHADOW_WORTH) * shade) / (FLOOR + GLOW * a->brightness + a->doubt);
+      (fabs(change) - (1 - SHADOW_WORTH) * shade) / (a->floor + GLOW * a->brightness + a->doubt);
   return least(unshaded, most(alone, together));
 }
 
@@ -119,7 +127,9 @@ GPUFLOW_INLINE float chroma_distance(const Evidence *e, const Allowance *a, int 
       fabs(beyond(in_levels(e->frame.v[x] - v, &e->scale) - tint * e->v.shift, gain * v * k));
   const float noise = most(e->noise_uv[x] * k, SLACKS * least(tint, 1) * (e->u.slack + e->v.slack));
   const float shake = in_levels(shake_at(e, &e->model_u, x) + shake_at(e, &e->model_v, x), &e->scale);
-  return distance / (FLOOR + a->doubt + most(most(a->motion / 5, shake), OTHER_NOISES * noise));
+  const float bleached =
+      within((e->frame.y[x] * k - e->pale) / 20, 0, 1) * in_levels(fabs(u) + fabs(v), &e->scale);
+  return distance / (a->floor + a->doubt + bleached + most(most(a->motion / 5, shake), OTHER_NOISES * noise));
 }
 
 /* Slopes may grow and shrink with brightness too. They are halved to be per cell, and so is their floor. */
@@ -134,7 +144,7 @@ GPUFLOW_INLINE float texture_distance(const Evidence *e, const Allowance *a, int
   e->texture[x] = distance;
   const float noise = most(e->noise_texture[x] * e->scale.per_level, SLACKS * e->slack[x]);
   return distance /
-         ((FLOOR + GLOW * a->brightness / 2) / 2 + a->doubt + most(a->motion, OTHER_NOISES * noise));
+         ((a->floor + GLOW * a->brightness / 2) / 2 + a->doubt + most(a->motion, OTHER_NOISES * noise));
 }
 
 GPUFLOW_INLINE Evidence evidence_of(const GpuflowWork *work, int y) {
@@ -148,6 +158,7 @@ GPUFLOW_INLINE Evidence evidence_of(const GpuflowWork *work, int y) {
   e.noise_y = row_of(work, NOISE_Y, y), e.noise_uv = row_of(work, NOISE_UV, y);
   e.noise_area = row_of(work, NOISE_AREA, y), e.noise_texture = row_of(work, NOISE_TEXTURE, y);
   e.area = row_of(work, AREA, y), e.texture = row_of(work, TEXTURE, y);
+  e.pale = settings_of(work)->video_level > 0 ? PALE : MOST_LEVELS;
   e.u = scene->curve[FOR_U], e.v = scene->curve[FOR_V];
   if (scene->light.jumped) e.u.shift = e.v.shift = 0;
   e.lit = settings_of(work)->is_lit ? 1 : 0;

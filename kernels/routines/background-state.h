@@ -19,15 +19,20 @@ enum {
   TILE_SIDE = 5,
   KNOT_SPACING = 16, /* levels from one knot of the tone curve to the next */
   KNOTS = 256 / KNOT_SPACING + 1,
-  FOR_U = KNOTS, /* there is a histogram for each knot, and then these */
+  BINS = 128,
+  WARM_UP = 50, /* frames in which to see how far each cell strays by itself */
+};
+
+/* There is a histogram of changes for each knot, and then these. */
+enum {
+  FOR_U = KNOTS,
   FOR_V,
   FOR_SWAY,   /* shake from side to side */
   FOR_BOUNCE, /* and up and down */
   HISTOGRAMS,
-  BINS = 128,
-  WHOLE_EDGE = 64, /* what those last two hold for a change of an edge's full height */
-  WARM_UP = 50,    /* frames in which to see how far each cell strays by itself */
 };
+
+enum { WHOLE_EDGE = 64 }; /* what the last two hold for a change of an edge's full height */
 
 typedef struct {
   int plane, offset, step, x_shift, y_shift;
@@ -51,8 +56,6 @@ typedef struct {
   int block_columns, block_rows;
 } Settings;
 
-enum { NOISES = 5 };
-
 /* Each holds a float for each cell. Y, U and V follow one another. */
 typedef enum {
   FRAME_Y,
@@ -67,8 +70,12 @@ typedef enum {
   KEPT_Y, /* the model from before the light last jumped */
   KEPT_U,
   KEPT_V,
-  KEPT_NOISE, /* and its planes from NOISE_Y to JITTER */
-  LAST_Y = KEPT_NOISE + NOISES,
+  KEPT_NOISE_Y,
+  KEPT_NOISE_UV,
+  KEPT_NOISE_AREA,
+  KEPT_NOISE_TEXTURE,
+  KEPT_JITTER,
+  LAST_Y,
 
   /* These start at zero, and again when the light jumps. */
   HIDDEN,  /* frames for which the model has been covered, more or less without a break */
@@ -121,7 +128,8 @@ typedef enum {
   N_ALIKE,      /* the frame has the model's pattern */
   N_RELIT,      /* and another brightness or colour */
   N_FAR,        /* and much more or much less contrast */
-  N_RECOLOURED, /* and has lost its colour, or gained it */
+  N_COLOURED,   /* the frame has the model's pattern, and either has colour */
+  N_RECOLOURED, /* but not both */
   N_REPLACED,   /* each has a pattern, and not the same */
   N_LOST,       /* the model has a pattern, and the frame has not that one */
   N_SMOOTH,     /* the frame differs from the model by a smooth surface */
@@ -153,9 +161,10 @@ typedef struct {
   int recalls; /* from the kept model, not from the frame */
   int keeps;   /* and keep the old one */
   int has_kept;
-  int calm;    /* frames since the last jump */
-  int blind;   /* frames for which the mask stays empty */
-  float upset; /* the recent size of the curve, in levels */
+  int calm;     /* frames since the last jump */
+  int blind;    /* frames for which the mask stays empty */
+  float spread; /* the usual spread about the curve, in levels */
+  float upset;  /* the recent size of the curve, in levels */
 
   float rate; /* how fast the model follows */
 } Light;

@@ -12,6 +12,8 @@
 #define STEADY 4.0F
 /* A change of contrast by this factor loses or reveals too much for a tone curve to follow. */
 #define FAR_GAIN 1.8F
+/* A change of colourfulness by this factor is a camera that switches to or from infrared. */
+#define FAR_COLOUR 3.0F
 /* The mean slope, in levels, of a tile that has a pattern. */
 #define PATTERNED 3.0F
 /* Levels from either end of the range, in which a point may be clipped, and so not follow the light. */
@@ -40,6 +42,7 @@ typedef struct {
   float change, noise; /* the same with its sign, and the noise */
   float u_change, v_change;
   float frame_colour, model_colour; /* distances from grey */
+  float no_colour;                  /* how much of that noise and rounding explain */
   int dim;                          /* points that are dark in the frame or in the model */
   int covered, steady, steady_dark, steady_bright, darker, brighter;
 } Survey;
@@ -82,6 +85,7 @@ GPUFLOW_INLINE void add_point(const GpuflowWork *work, const Point *p, const Sca
                       tint * scene->curve[FOR_V].shift;
   survey->frame_colour += fabs(row_of(work, FRAME_U, y)[x]) + fabs(row_of(work, FRAME_V, y)[x]);
   survey->model_colour += fabs(row_of(work, MODEL_U, y)[x]) + fabs(row_of(work, MODEL_V, y)[x]);
+  survey->no_colour += row_of(work, NOISE_UV, y)[x] + scale->level / 2;
   const bool is_steady = distance < STEADY, is_dark = brightness < CLIPPED,
              is_bright = brightness + settings_of(work)->black * scale->per_level > 255 - CLIPPED;
   survey->dim += is_dark || in_levels(row_of(work, FRAME_Y, y)[x] - scale->zero, scale) < CLIPPED;
@@ -115,42 +119,48 @@ GPUFLOW_INLINE void count(const GpuflowWork *work, Count which, int amount) {
   if (amount) gpuflow_atomic_add(&scene_of(work)->counts[which], amount);
 }
 
-GPUFLOW_INLINE TileKind judge_tile(const GpuflowWork *work, const Survey *survey, const Scale *scale) {
-  const float n = survey->points, frame = strength(&survey->frame, n), model = strength(&survey->model, n),
-              kept = strength(&survey->kept, n);
-  const bool alike = is_alike(&survey->model, &survey->frame, n),
-             same = most(survey->distance,
-                         most(fabs(survey->change), most(fabs(survey->u_change), fabs(survey->v_change))) -
-                             survey->noise / 4) < STEADY * n;
-  const float patterned = PATTERNED + 2 * survey->noise / n;
-  const float no_colour = n * scale->level / 4;
+/* Noise cancels in a tile's mean, so the mean is held to less of it than the points are. */
+GPUFLOW_INLINE bool is_same(const Survey *survey) {
+  const float mean = most(fabs(survey->change), most(fabs(survey->u_change), fabs(survey->v_change)));
+  return most(survey->distance, mean - survey->noise / 4) < STEADY * survey->points;
+}
 
-  const bool is_relit = alike && !same;
-  count(work, N_TILES, 1);
-  count(work, N_ALIKE, alike);
-  count(work, N_RELIT, is_relit);
-  count(work, N_FAR, is_relit && is_far(frame, model, FAR_GAIN));
-  count(work, N_RECOLOURED,
-        alike && is_far(survey->frame_colour + no_colour, survey->model_colour + no_colour, 3));
-  count(work, N_REPLACED, !alike && !same && least(frame, model) > patterned && 2 * survey->dim < n);
-  count(work, N_LOST, !alike && !same && model > PATTERNED);
-  const float rest = frame * frame + model * model -
-                     2 * covariance(&survey->model, &survey->frame, survey->model.products, n);
-  const bool is_smooth = sqrt(most(rest, 0)) < patterned;
-  count(work, N_SMOOTH, !same && is_smooth);
-  count(work, N_ABRUPT, !alike && !is_smooth);
-  count(work, N_LIKE_KEPT, is_alike(&survey->kept, &survey->frame, n) && !is_far(frame, kept, FAR_GAIN));
-  count(work, N_KEPT_BETTER, kept > FAR_GAIN * model);
-  count(work, N_POINTS, (int)n);
+GPUFLOW_INLINE void count_points(const GpuflowWork *work, const Survey *survey) {
+  count(work, N_POINTS, (int)survey->points);
   count(work, N_COVERED, survey->covered);
   count(work, N_STEADY, survey->steady);
   count(work, N_STEADY_DARK, survey->steady_dark);
   count(work, N_STEADY_BRIGHT, survey->steady_bright);
   count(work, N_DARKER, survey->darker);
   count(work, N_BRIGHTER, survey->brighter);
+}
+
+GPUFLOW_INLINE TileKind judge_tile(const GpuflowWork *work, const Survey *survey) {
+  const float n = survey->points, frame = strength(&survey->frame, n), model = strength(&survey->model, n),
+              kept = strength(&survey->kept, n);
+  const float shared = covariance(&survey->model, &survey->frame, survey->model.products, n);
+  const float patterned = PATTERNED + 2 * survey->noise / n;
+  const bool alike = is_alike(&survey->model, &survey->frame, n), same = is_same(survey),
+             smooth = frame * frame + model * model - 2 * shared < patterned * patterned;
+  count(work, N_TILES, 1);
+  count(work, N_ALIKE, alike);
+  count(work, N_RELIT, alike && !same);
+  count(work, N_FAR, alike && !same && is_far(frame, model, FAR_GAIN));
+  count(work, N_COLOURED,
+        alike && most(survey->frame_colour, survey->model_colour) > (FAR_COLOUR - 1) * survey->no_colour);
+  count(work, N_RECOLOURED,
+        alike && is_far(survey->frame_colour + survey->no_colour, survey->model_colour + survey->no_colour,
+                        FAR_COLOUR));
+  count(work, N_REPLACED, !alike && !same && least(frame, model) > patterned && 2 * survey->dim < n);
+  count(work, N_LOST, !alike && !same && model > PATTERNED);
+  count(work, N_SMOOTH, !same && smooth);
+  count(work, N_ABRUPT, !alike && !smooth);
+  count(work, N_LIKE_KEPT, is_alike(&survey->kept, &survey->frame, n) && !is_far(frame, kept, FAR_GAIN));
+  count(work, N_KEPT_BETTER, kept > FAR_GAIN * model);
+  count_points(work, survey);
   /* A plain object has the brightness of some tiles by chance. */
   if (same) return alike || model < PATTERNED || model < 2 * frame ? TILE_SAME : TILE_COVERED;
-  return is_relit ? TILE_RELIT : TILE_COVERED;
+  return alike ? TILE_RELIT : TILE_COVERED;
 }
 
 /* A place for each tile. */
@@ -179,7 +189,7 @@ GPUFLOW_PHASE(background_survey) {
     }
     Tile *tile = &scene_of(work)->tiles[y * TILES_ACROSS + x];
     tile->kind = survey.points < TILE_SIDE ? TILE_EMPTY
-                 : work->age > 0           ? judge_tile(work, &survey, &scale)
+                 : work->age > 0           ? judge_tile(work, &survey)
                                            : TILE_COVERED;
     tile->mean = survey.mean / most(survey.points, 1);
     tile->texture = survey.texture / most(survey.points, 1);
