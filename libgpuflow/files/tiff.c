@@ -89,13 +89,21 @@ static guint64 imagej_number(TIFF *tiff, const char *key) {
   return line ? g_ascii_strtoull(line + strlen(start), NULL, 10) : 0;
 }
 
+/* With truncate=True, tifffile writes one page for a whole array, which would pass for its first image. */
+static gboolean is_truncated_array(TIFF *tiff) {
+  const char *text = NULL;
+  return TIFFGetField(tiff, TIFFTAG_IMAGEDESCRIPTION, &text) && strstr(text, "\"truncated\": true");
+}
+
 static gboolean start_stack(Stack *stack, const GpuflowTiffPage *page, GError **error) {
+  if (is_truncated_array(stack->tiff))
+    return gpuflow_picture_refuse(error, "its stack has no pages: save it without tifffile's truncate=True");
   stack->first = *page;
   stack->images = imagej_number(stack->tiff, "images");
   stack->colours = stack->images > 1 ? MAX(imagej_number(stack->tiff, "channels"), 1) : 1;
   if (stack->colours != 1 && (stack->colours != 3 || page->channels != 1))
     return gpuflow_picture_refuse(
-        error, "it is a hyperstack of %" G_GUINT64_FORMAT " channels: save one, or three as RGB",
+        error, "it is a hyperstack of %" G_GUINT64_FORMAT " channels: save them as slices or frames",
         stack->colours);
   stack->picture = gpuflow_picture_new(page->width, page->height, page->channels * stack->colours, error);
   if (stack->picture)
