@@ -63,14 +63,18 @@ GPUFLOW_INLINE uint32_t gpuflow_task_y(const GpuflowTask *task, uint32_t row) {
   return task->band ? row % task->band : row;
 }
 
-/* The row that is `offset` below `row` in a plane subsampled by `y_shift`, or the nearest that the image has.
- */
-GPUFLOW_INLINE uint32_t gpuflow_task_row_near(const GpuflowTask *task, uint32_t row, int offset,
-                                              int y_shift) {
+/* The place from 0 to `last` that stands for one outside: the nearest or, for one at most two away, its mirror image. */
+GPUFLOW_INLINE int gpuflow_place_within(int place, int last, bool mirrors) {
+  if (!mirrors || !last) return place < 0 ? 0 : place > last ? last : place;
+  place = place < 0 ? -place : place;
+  return place <= last ? place : place > 2 * last ? place - 2 * last : 2 * last - place;
+}
+
+/* The row that stands for the one `offset` below `row`, in a plane subsampled by `y_shift`. */
+GPUFLOW_INLINE uint32_t gpuflow_task_row_near(const GpuflowTask *task, uint32_t row, int offset, int y_shift, bool mirrors) {
   const uint32_t y = gpuflow_task_y(task, row);
-  const int last = (int)((task->band ? task->band : task->rows) - 1) >> y_shift,
-            wanted = (int)(y >> y_shift) + offset;
-  return row - y + ((uint32_t)(wanted < 0 ? 0 : wanted > last ? last : wanted) << y_shift);
+  const int last = (int)((task->band ? task->band : task->rows) - 1) >> y_shift;
+  return row - y + ((uint32_t)gpuflow_place_within((int)(y >> y_shift) + offset, last, mirrors) << y_shift);
 }
 
 /* The sample that belongs to a place in the grid, in an operand that is arranged another way. */

@@ -1,4 +1,2 @@
 /* x: the sum so far, a sample, its weight. */
 GPUFLOW_FORMULA(weigh) { return x[0] + x[1] * x[2]; }
-
-GPUFLOW_FORMULA(same) { return x[0]; }

@@ -110,17 +110,33 @@ GPUFLOW_INLINE Lanes<T, N> columns_of(const GpuflowTask &task, Tile tile, int x_
   return values;
 }
 
+template <class T, int N>
+GPUFLOW_INLINE Lanes<T, N> by_turns(int first) {
+  Lanes<T, N> values;
+  EACH_LANE(N) values[i] = (first + i) % 2;
+  return values;
+}
+
+template <class T, GpuflowType TYPE>
+GPUFLOW_INLINE T sample_at(const uint8_t *at, bool is_aligned) {
+  const int size = gpuflow_type_size(TYPE);
+  uint64_t bits = 0;
+  if (is_aligned && size % 2 == 0) {
+    bits = size == 2 ? __ldg((const unsigned short *)at) : size == 4 ? __ldg((const uint32_t *)at) : __ldg((const uint64_t *)at);
+  } else {
+#pragma unroll
+    for (int j = 0; j < size; j++) bits |= (uint64_t)__ldg(at + j) << 8 * j;
+  }
+  return sizeof(T) == 4 ? gpuflow_decode_f32(bits, TYPE) : gpuflow_decode_f64(bits, TYPE);
+}
+
 // An operand's samples, one by one.
 template <class T, GpuflowType TYPE, int N>
 GPUFLOW_INLINE Lanes<T, N> pick(const GpuflowPort &port, const GpuflowTask &task, Tile tile, int x_shift) {
   Lanes<T, N> values;
   EACH_LANE(N) {
     const int64_t column = min(max(tile.column + (i << x_shift), 0LL), task.columns - 1);
-    const uint8_t *at = gpuflow_port_find(&port, &task, column, tile.row);
-    uint64_t bits = 0;
-#pragma unroll
-    for (int j = 0; j < gpuflow_type_size(TYPE); j++) bits |= (uint64_t)__ldg(at + j) << 8 * j;
-    values[i] = sizeof(T) == 4 ? gpuflow_decode_f32(bits, TYPE) : gpuflow_decode_f64(bits, TYPE);
+    values[i] = sample_at<T, TYPE>(gpuflow_port_find(&port, &task, column, tile.row), false);
   }
   return values;
 }

@@ -4,8 +4,7 @@
 #include "base/numbers.h"
 #include "cpu/machine.h"
 
-/* The input of the gather at `index`, somewhere else. `out` may be NULL. */
-static const void *compute_again(const Machine *machine, GpuflowValue index, const GpuflowTask *task,
+const void *gpuflow_machine_compute_again(const Machine *machine, GpuflowValue index, const GpuflowTask *task,
                                  Span span, guint8 *out) {
   const GArray *slice = machine->schedule->instructions[index].slice;
   machine->spare->task = task;
@@ -30,7 +29,7 @@ void gpuflow_machine_before(const Machine *machine, GpuflowValue index, Span spa
   const void *seam = here;
   if (earlier && history && task->previous >= 0) {
     const GpuflowTask *previous = linked(machine, task->previous);
-    seam = compute_again(machine, index, previous,
+    seam = gpuflow_machine_compute_again(machine, index, previous,
                          (Span){previous->columns - distance + span.column, span.row, earlier}, NULL);
   } else if (earlier && history && history->data) {
     seam = history->data + span.row * history->pitch + span.column * size;
@@ -38,7 +37,7 @@ void gpuflow_machine_before(const Machine *machine, GpuflowValue index, Span spa
   memcpy(out, seam, earlier * size);
   if (outside > earlier) {
     Span left = {span.column - distance + earlier, span.row, outside - earlier};
-    memcpy(out + earlier * size, compute_again(machine, index, task, left, NULL), left.count * size);
+    memcpy(out + earlier * size, gpuflow_machine_compute_again(machine, index, task, left, NULL), left.count * size);
   }
   memcpy(out + outside * size, here, (span.count - outside) * size);
 
@@ -57,34 +56,60 @@ static void fold(const Machine *machine, const GpuflowInstruction *window, const
         count, {tap ? NULL : taps[0], taps[tap + 1], taps[tap + 2]}, weights + tap, window->start, out});
 }
 
+/* The columns in reach of a strip, and those of them that the image has. */
+typedef struct {
+  int left, right, first, end, last; /* `last` is the image's */
+} Reach;
+
+static Reach reach_of(const Machine *machine, const GpuflowInstruction *gather, Span span) {
+  const int columns = (int)gpuflow_shift_up(machine->task->columns, gather->x_shift);
+  const int left = (int)span.column - gather->radius, right = (int)span.column + span.count + gather->radius;
+  return (Reach){left, right, MAX(left, 0), MIN(right, columns), columns - 1};
+}
+
+/* `inside` holds the first column that the image has. */
+static void fill_edges(const GpuflowInstruction *gather, const Reach *reach, guint8 *inside) {
+  const gssize size = (gssize)lane_size(gather);
+  for (int x = reach->left; x < reach->right; x++) {
+    if (x == reach->first) x = reach->end;
+    if (x < reach->right)
+      memcpy(inside + (x - reach->first) * size, inside + (gpuflow_place_within(x, reach->last, gather->mirrors) - reach->first) * size, size);
+  }
+}
+
+/* Points `taps` at the first column that the image has, in each row of the square. Most are there from the strip above. */
+static void find_rows(const Machine *machine, GpuflowValue index, Span span, const Reach *reach, const void **taps) {
+  const GpuflowInstruction *gather = gpuflow_instruction_at(machine->schedule->pass->instructions, index);
+  for (int tap = 0, n_taps = 2 * gather->radius + 1; tap < n_taps; tap++) {
+    const guint32 row = gpuflow_task_row_near(machine->task, span.row << gather->y_shift, tap - gather->radius, gather->y_shift, gather->mirrors);
+    const gsize slot = machine->schedule->instructions[index].first_row + (row >> gather->y_shift) % n_taps;
+    guint8 *kept = machine->rows + slot * REGISTER_SIZE + MARGIN_SIZE;
+    taps[tap] = kept;
+    if (machine->row_numbers[slot] == row) continue;
+    machine->row_numbers[slot] = row;
+    Span whole = {(gint64)reach->first << gather->x_shift, row, (reach->end - reach->first) << gather->x_shift};
+    gpuflow_machine_compute_again(machine, index, machine->task, whole, kept);
+    if (gather->opcode == GPUFLOW_AROUND) fill_edges(gather, reach, kept);
+  }
+}
+
 void gpuflow_machine_window(const Machine *machine, GpuflowValue index, Span span, guint8 *out) {
   const GpuflowInstruction *window = gpuflow_instruction_at(machine->schedule->pass->instructions, index);
-  const GpuflowTask *task = machine->task;
-  const gint64 radius = window->radius, size = (gint64)lane_size(window), end = span.column + span.count;
-  /* The columns in reach that the image has. The others repeat the first or the last of them. */
-  const gint64 first = MAX(span.column - radius, 0);
-  const int count =
-      (int)(MIN(end + radius, (gint64)gpuflow_shift_up(task->columns, window->x_shift)) - first);
-  const int missing = (int)(first - (span.column - radius)), n_taps = 2 * window->radius + 1;
-  guint8 *inside = (guint8 *)temporary(machine) + MARGIN_SIZE, *columns = inside - missing * size;
-
+  const Reach reach = reach_of(machine, window, span);
   const void *taps[2 * GPUFLOW_MAX_RADIUS + 1] = {0};
-  for (int tap = 0; tap < n_taps; tap++) {
-    const guint32 row =
-        gpuflow_task_row_near(task, span.row << window->y_shift, tap - (int)radius, window->y_shift);
-    const gsize slot = machine->schedule->instructions[index].first_row + (row >> window->y_shift) % n_taps;
-    guint8 *kept = machine->rows + slot * REGISTER_SIZE;
-    if (machine->row_numbers[slot] != row)
-      compute_again(machine, index, task, (Span){first << window->x_shift, row, count << window->x_shift},
-                    kept);
-    machine->row_numbers[slot] = row;
-    taps[tap] = kept;
-  }
-  fold(machine, window, taps, count, inside);
-  for (int i = 0; i < missing; i++) memcpy(columns + i * size, inside, size);
-  for (gint64 i = count; i < end + radius - first; i++)
-    memcpy(inside + i * size, inside + (count - 1) * size, size);
-
-  for (int tap = 0; tap < n_taps; tap++) taps[tap] = columns + tap * size;
+  guint8 *inside = (guint8 *)temporary(machine) + MARGIN_SIZE;
+  find_rows(machine, index, span, &reach, taps);
+  fold(machine, window, taps, reach.end - reach.first, inside);
+  fill_edges(window, &reach, inside);
+  for (int tap = 0; tap <= 2 * window->radius; tap++) taps[tap] = inside + (reach.left - reach.first + tap) * (gssize)lane_size(window);
   fold(machine, window, taps, span.count, out);
+}
+
+/* Its value is a pointer to the leftmost column of each row. */
+void gpuflow_machine_around(const Machine *machine, GpuflowValue index, Span span, guint8 *out) {
+  const GpuflowInstruction *around = gpuflow_instruction_at(machine->schedule->pass->instructions, index);
+  const Reach reach = reach_of(machine, around, span);
+  const void **rows = (const void **)out;
+  find_rows(machine, index, span, &reach, rows);
+  for (int tap = 0; tap <= 2 * around->radius; tap++) rows[tap] = (const guint8 *)rows[tap] + (reach.left - reach.first) * (gssize)lane_size(around);
 }

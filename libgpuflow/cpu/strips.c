@@ -168,6 +168,29 @@ static void apply(const Machine *machine, const GpuflowInstruction *instruction,
   if (packed_state) gpuflow_cpu_store(type, (const void *[]){strip.state}, 1, span.count, packed_state);
 }
 
+static void parity(const GpuflowInstruction *instruction, Span span, guint8 *out) {
+  const gint64 first = instruction->component + (instruction->opcode == GPUFLOW_ROW_PARITY ? span.row : span.column);
+  const gsize size = lane_size(instruction), total = span.count * size;
+  for (gsize i = 0; i < 2; i++) {
+    const gint64 bit = (first + (instruction->opcode == GPUFLOW_COLUMN_PARITY ? (gint64)i : 0)) % 2;
+    memcpy(out + i * size, instruction->wide ? (void *)&(double){(double)bit} : (void *)&(float){(float)bit}, size);
+  }
+  for (gsize done = 2 * size; done < total; done *= 2) memcpy(out + done, out, MIN(done, total - done));
+}
+
+static const void *kept(const Machine *machine, const GpuflowInstruction *instruction, Span span, guint8 *out) {
+  const GpuflowMemo *memo = memo_of(machine, instruction);
+  const GpuflowType type = instruction->memo_type;
+  guint8 *at = memo->data + span.row * memo->pitch + span.column * gpuflow_type_size(type);
+  if (instruction->opcode == GPUFLOW_TABLE) return at;
+  if (memo->age)
+    gpuflow_cpu_load(type, 0, gpuflow_type_size(type), at, span.count, out);
+  else
+    memset(out, 0, span.count * lane_size(instruction));
+  gpuflow_cpu_store(type, &machine->values[instruction->inputs[0]].data, 1, span.count, at);
+  return out;
+}
+
 void gpuflow_machine_run(Machine *machine, GpuflowValue index, Span span, guint8 *out) {
   const GpuflowInstruction *instruction =
       gpuflow_instruction_at(machine->schedule->pass->instructions, index);
@@ -187,6 +210,17 @@ void gpuflow_machine_run(Machine *machine, GpuflowValue index, Span span, guint8
   case GPUFLOW_IS_FIRST: value = is_first(machine, index, span, out); break;
   case GPUFLOW_BEFORE: gpuflow_machine_before(machine, index, span, out); break;
   case GPUFLOW_WINDOW: gpuflow_machine_window(machine, index, span, out); break;
+  case GPUFLOW_AROUND: gpuflow_machine_around(machine, index, span, out); break;
+  case GPUFLOW_NEAR:
+    value.data = ((const guint8 *const *)machine->values[instruction->inputs[0]].data)[instruction->near.row] + instruction->near.column * lane_size(instruction);
+    break;
+  case GPUFLOW_RESAMPLE: gpuflow_machine_resample(machine, index, span, out); break;
+  case GPUFLOW_RESIZE: gpuflow_machine_resize(machine, instruction, span, out); break;
+  case GPUFLOW_COLUMN_PARITY:
+  case GPUFLOW_ROW_PARITY: parity(instruction, span, out); break;
+  case GPUFLOW_TABLE:
+  case GPUFLOW_EARLIER: value.data = kept(machine, instruction, span, out); break;
+  case GPUFLOW_FIGURE: gpuflow_cpu_fill(FALSE, (const float *)port_of(machine, instruction)->data + instruction->component, span.count, out); break;
   case GPUFLOW_TALLY: tally(machine, instruction, span); break;
   case GPUFLOW_APPLY: apply(machine, instruction, span, out); break;
   case GPUFLOW_CAST:
@@ -229,7 +263,7 @@ gboolean gpuflow_schedule_run(const GpuflowSchedule *schedule, gconstpointer tas
   guint64 in_row = gpuflow_divide_up(task->columns, GPUFLOW_STRIP_LANES);
   for (;; machine.task = linked(&machine, machine.task->next)) {
     for (guint64 strip = first_strip; strip < end_strip; strip++) {
-      /* With windows the strips go down the image, so that each finds most of its rows computed. */
+      /* Going down the image, each strip finds most of what its gathers need from the one above. */
       Span span = schedule->n_rows
                       ? (Span){(gint64)(strip / task->rows) * GPUFLOW_STRIP_LANES, strip % task->rows}
                       : (Span){(gint64)(strip % in_row) * GPUFLOW_STRIP_LANES, strip / in_row};

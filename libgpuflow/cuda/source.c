@@ -16,7 +16,7 @@
   X(gpuflow_pass_cuh, "kernels/skeleton/pass.cuh")          \
   X(gpuflow_routine_h, "kernels/routine.h")                 \
   X(gpuflow_phase_cuh, "kernels/skeleton/phase.cuh")        \
-  X(gpuflow_tally_h, "kernels/tally.h")                     \
+  X(gpuflow_resize_h, "kernels/resize.h") X(gpuflow_resize_cuh, "kernels/skeleton/resize.cuh") X(gpuflow_tally_h, "kernels/tally.h")                     \
   X(gpuflow_tally_cuh, "kernels/skeleton/tally.cuh") X(gpuflow_window_cuh, "kernels/skeleton/window.cuh")
 
 /* The parts of routines that have several files. */
@@ -44,6 +44,7 @@ EACH_PART(EMBED)
 #include "kernels/skeleton/buffer.cuh"
 #include "kernels/skeleton/pass.cuh"
 #include "kernels/skeleton/phase.cuh"
+#include "kernels/skeleton/resize.cuh"
 #include "kernels/skeleton/tally.cuh"
 #include "kernels/skeleton/tile.cuh"
 #include "kernels/skeleton/window.cuh"
@@ -80,7 +81,8 @@ GArray *gpuflow_plan_write_source(const GpuflowPlan *plan) {
   g_autoptr(GString)
       kernels = g_string_new(NULL),
       code =
-          g_string_new("#include \"kernels/skeleton/tally.cuh\"\n#include \"kernels/skeleton/window.cuh\"\n");
+          g_string_new("#include \"kernels/skeleton/resize.cuh\"\n"
+"#include \"kernels/skeleton/tally.cuh\"\n#include \"kernels/skeleton/window.cuh\"\n");
   g_autoptr(GPtrArray) files = g_ptr_array_new();
   for (guint i = 0; i < plan->passes->len; i++) {
     const GpuflowPass *pass = gpuflow_plan_pass(plan, i);

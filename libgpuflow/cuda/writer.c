@@ -21,35 +21,24 @@ static guint tile_bytes(const GpuflowPassPort *port, guint lanes) {
 
 guint gpuflow_pass_lanes(const GpuflowPass *pass) {
   guint radius = 0;
+  gboolean resizes = FALSE;
   for (guint i = 0; i < pass->instructions->len; i++) {
     const GpuflowInstruction *instruction = gpuflow_instruction_at(pass->instructions, i);
+    resizes |= instruction->opcode == GPUFLOW_RESIZE;
     if (instruction->opcode == GPUFLOW_WINDOW) radius = MAX(radius, instruction->radius);
   }
   /* The fewest with which a thread moves 16 bytes of some plane, and whole words of each. A window's margins
-   * are computed by two threads, so it takes up to 64 bytes to make them the lesser part. */
+   * are computed by two threads, so it takes up to 64 bytes to make them the lesser part. A resize reads single samples, which are the closer across a warp the fewer lanes there are. */
   for (guint lanes = 4;; lanes *= 2) {
-    gboolean is_wide = FALSE, is_whole = TRUE;
+    gboolean is_wide = resizes, is_whole = TRUE;
     for (guint i = 0; i < pass->ports->len; i++) {
-      if (gpuflow_pass_port(pass, i)->is_picked) continue;
+      if (gpuflow_pass_port(pass, i)->is_picked || gpuflow_pass_port(pass, i)->is_resized) continue;
       guint bytes = tile_bytes(gpuflow_pass_port(pass, i), lanes);
       is_wide |= bytes >= (lanes > 2 * radius ? 16 : 64);
       is_whole &= bytes % 4 == 0;
     }
     if (lanes == 16 || (is_wide && is_whole)) return lanes;
   }
-}
-
-static const GpuflowInstruction *instruction_at(const GpuflowWriter *writer, GpuflowValue value) {
-  return gpuflow_instruction_at(writer->pass->instructions, value);
-}
-
-static guint lanes_of(const GpuflowWriter *writer, const GpuflowInstruction *instruction) {
-  return writer->lanes >> instruction->x_shift;
-}
-
-/* A vertically subsampled value exists on the even rows only. */
-static const char *on_its_rows(const GpuflowInstruction *instruction) {
-  return instruction->y_shift ? "if (tile.row % 2 == 0) " : "";
 }
 
 static void write_load(GpuflowWriter *writer, GpuflowValue value, gboolean *is_loaded) {
@@ -127,45 +116,17 @@ static void write_apply(GpuflowWriter *writer, GpuflowValue value) {
   gpuflow_write_line(writer, "}");
 }
 
-static void write_instructions(GpuflowWriter *writer, const GArray *values);
-
-/* The body of a function that gives a gather's input for any tile. */
-static void write_input_again(GpuflowWriter *writer, const GpuflowInstruction *gather) {
-  g_autoptr(GArray) slice = gpuflow_instructions_slice(writer->pass->instructions, gather->inputs[0]);
-  write_instructions(writer, slice);
-  gpuflow_write_line(writer, "return v%u;", gather->inputs[0]);
-}
-
-static void write_window(GpuflowWriter *writer, GpuflowValue value) {
-  const GpuflowInstruction *window = instruction_at(writer, value);
-  const char *type = gpuflow_real_type(window);
-  g_autofree char *function = gpuflow_write_function(writer, window);
-  gpuflow_write_line(writer, "Lanes<%s, %u> v%u = {};", type, lanes_of(writer, window), value);
-  gpuflow_write_line(
-      writer,
-      "%sv%u = window<%u, %u, %u, %u, %s>(task, tile, __longlong_as_double(%#" G_GINT64_MODIFIER "x),",
-      on_its_rows(window), value, window->radius, writer->lanes, window->x_shift, window->y_shift, type,
-      (GpuflowConstant){.f64 = window->start}.integer);
-  gpuflow_write_line(writer, "[](const Task &task, Tile tile) {");
-  write_input_again(writer, window);
-  gpuflow_write_line(writer, "}, [&](%s so_far, %s next, int tap) {", type, type);
-  if (window->formula->n_inputs == 3)
-    gpuflow_write_line(writer, "const %s x[] = {so_far, next, task.constants[%u + tap].%s};", type,
-                       window->constant, gpuflow_real_suffix(window));
-  else
-    gpuflow_write_line(writer, "const %s x[] = {so_far, next};", type);
-  gpuflow_write_line(writer, "return %s(x, nullptr, nullptr, 0);", function);
-  gpuflow_write_line(writer, "});");
-}
-
-static void write_before(GpuflowWriter *writer, GpuflowValue value) {
-  const GpuflowInstruction *before = instruction_at(writer, value);
-  g_autofree char *history =
-      before->remembers ? g_strdup_printf("&task.memos[%u]", before->memo) : g_strdup("nullptr");
-  gpuflow_write_line(writer, "auto v%u = before(task, tile, v%u, %s, [](const Task &task, Tile tile) {",
-                     value, before->inputs[0], history);
-  write_input_again(writer, before);
-  gpuflow_write_line(writer, "});");
+static void write_kept(GpuflowWriter *writer, GpuflowValue value) {
+  const GpuflowInstruction *kept = instruction_at(writer, value);
+  if (kept->opcode == GPUFLOW_TABLE) {
+    gpuflow_write_line(writer, "auto v%u = s%u;", value, kept->memo);
+  } else if (kept->opcode == GPUFLOW_FIGURE) {
+    gpuflow_write_line(writer, "auto v%u = spread<float, %u>(__ldg((const float *)task.ports[%u].data + %u));", value, writer->lanes, kept->port, kept->component);
+  } else {
+    gpuflow_write_line(writer, "auto v%u = v%u;", value, kept->inputs[0]);
+    gpuflow_write_line(writer, "%sv%u = exchange<GpuflowType(%u), %u>(task.memos[%u], tile.row >> %u, tile.column >> %u, v%u);", on_its_rows(kept), value,
+                       kept->memo_type, gpuflow_type_size(kept->memo_type), kept->memo, kept->y_shift, kept->x_shift, kept->inputs[0]);
+  }
 }
 
 static void write_instruction(GpuflowWriter *writer, GpuflowValue value, gboolean *is_loaded) {
@@ -176,8 +137,11 @@ static void write_instruction(GpuflowWriter *writer, GpuflowValue value, gboolea
   case GPUFLOW_LOAD: write_load(writer, value, is_loaded); break;
   case GPUFLOW_STORE: write_store(writer, instruction); break;
   case GPUFLOW_APPLY: write_apply(writer, value); break;
-  case GPUFLOW_BEFORE: write_before(writer, value); break;
-  case GPUFLOW_WINDOW: write_window(writer, value); break;
+  case GPUFLOW_TABLE:
+  case GPUFLOW_EARLIER:
+  case GPUFLOW_FIGURE: write_kept(writer, value); break;
+  case GPUFLOW_COLUMN_PARITY: gpuflow_write_line(writer, "auto v%u = by_turns<%s, %u>(%u);", value, type, lanes, instruction->component); break;
+  case GPUFLOW_ROW_PARITY: gpuflow_write_line(writer, "auto v%u = spread<%s, %u>((tile.row + %u) %% 2 ? 1 : 0);", value, type, lanes, instruction->component); break;
   case GPUFLOW_TALLY:
     gpuflow_write_line(writer, "tally<%s, %u, %u, %u>(task, tile, v%u, task.constants + %u);",
                        instruction->is_small ? "float" : "double", instruction->woven, instruction->x_shift,
@@ -185,13 +149,6 @@ static void write_instruction(GpuflowWriter *writer, GpuflowValue value, gboolea
     break;
   case GPUFLOW_IS_FIRST:
     gpuflow_write_line(writer, "auto v%u = is_first<%s, %u>(task, tile);", value, type, lanes);
-    break;
-  case GPUFLOW_PICK:
-    gpuflow_write_line(writer, "Lanes<%s, %u> v%u = {};", type, lanes, value);
-    gpuflow_write_line(writer, "%sv%u = pick<%s, GpuflowType(%u), %u>(task.ports[%u], task, tile, %u);",
-                       on_its_rows(instruction), value, type,
-                       gpuflow_pass_port(writer->pass, instruction->port)->format.type, lanes,
-                       instruction->port, instruction->x_shift);
     break;
   case GPUFLOW_COLUMN:
     gpuflow_write_line(writer, "auto v%u = columns_of<%s, %u>(task, tile, %u, task.constants[%u].integer);",
@@ -215,10 +172,11 @@ static void write_instruction(GpuflowWriter *writer, GpuflowValue value, gboolea
       gpuflow_write_line(writer, "auto v%u = spread<%s, %u>(task.constants[%u].%s);", value, type, lanes,
                          constant, gpuflow_real_suffix(instruction));
     break;
+  default: gpuflow_write_gather(writer, value); break;
   }
 }
 
-static void write_instructions(GpuflowWriter *writer, const GArray *values) {
+void gpuflow_write_instructions(GpuflowWriter *writer, const GArray *values) {
   g_autofree gboolean *is_loaded = g_new0(gboolean, writer->pass->ports->len);
   for (guint i = 0; i < values->len;) {
     guint count = gpuflow_write_tape(writer, &g_array_index(values, GpuflowValue, i), values->len - i);
@@ -231,7 +189,7 @@ static void write_states(GpuflowWriter *writer, gboolean is_end) {
   for (guint i = 0; i < writer->pass->memos->len; i++) {
     const GpuflowInstruction *user =
         instruction_at(writer, g_array_index(writer->pass->memos, GpuflowPassMemo, i).value);
-    if (user->opcode != GPUFLOW_APPLY) continue;
+    if (user->opcode != GPUFLOW_APPLY && (is_end || user->opcode != GPUFLOW_TABLE)) continue;
     g_autofree char *place = g_strdup_printf("first.memos[%u], tile.row >> %u, tile.column >> %u", i,
                                              user->y_shift, user->x_shift);
     guint size = gpuflow_type_size(user->memo_type);
@@ -265,7 +223,7 @@ void gpuflow_write_kernel(GpuflowWriter *writer, guint index) {
     gpuflow_write_line(writer, "const Task &task = first;");
   g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(GpuflowValue));
   for (GpuflowValue i = 0; i < pass->instructions->len; i++) g_array_append_val(all, i);
-  write_instructions(writer, all);
+  gpuflow_write_instructions(writer, all);
   if (pass->keeps_places) gpuflow_write_line(writer, "});");
   write_states(writer, TRUE);
   gpuflow_write_line(writer, "});");

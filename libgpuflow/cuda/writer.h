@@ -18,6 +18,12 @@ G_GNUC_PRINTF(2, 3) void gpuflow_write_line(GpuflowWriter *writer, const char *f
 /* The name of the formula's function. The caller owns the string. */
 char *gpuflow_write_function(GpuflowWriter *writer, const GpuflowInstruction *apply);
 
+/* `values` are GpuflowValues, in order. */
+void gpuflow_write_instructions(GpuflowWriter *writer, const GArray *values);
+
+/* For the instructions that read other places than a lane's own. */
+void gpuflow_write_gather(GpuflowWriter *writer, GpuflowValue value);
+
 void gpuflow_write_kernel(GpuflowWriter *writer, guint index);
 
 /* If `values` start with a very long run of plain arithmetic, writes that as a table and a loop over it,
@@ -30,4 +36,17 @@ static inline const char *gpuflow_real_type(const GpuflowInstruction *instructio
 
 static inline const char *gpuflow_real_suffix(const GpuflowInstruction *instruction) {
   return instruction->wide ? "f64" : "f32";
+}
+
+static inline const GpuflowInstruction *instruction_at(const GpuflowWriter *writer, GpuflowValue value) {
+  return gpuflow_instruction_at(writer->pass->instructions, value);
+}
+
+static inline guint lanes_of(const GpuflowWriter *writer, const GpuflowInstruction *instruction) {
+  return writer->lanes >> instruction->x_shift;
+}
+
+/* A vertically subsampled value exists on the even rows only. */
+static inline const char *on_its_rows(const GpuflowInstruction *instruction) {
+  return instruction->y_shift ? "if (tile.row % 2 == 0) " : "";
 }

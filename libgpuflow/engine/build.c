@@ -20,6 +20,8 @@ void gpuflow_builder_then(GpuflowBuilder *builder, GpuflowThen then) {
 
 const GpuflowLayout *gpuflow_builder_layout(GpuflowBuilder *builder) { return &builder->program->input; }
 
+const GpuflowLayout *gpuflow_builder_wanted(GpuflowBuilder *builder) { return builder->wanted; }
+
 const GpuflowLayout *gpuflow_builder_operand_layout(GpuflowBuilder *builder) {
   return builder->program->has_operand ? &builder->program->operand : NULL;
 }
@@ -72,6 +74,7 @@ static void take_digest(GpuflowProgram *program) {
   g_checksum_update(checksum, (const guchar *)program->outputs, sizeof program->outputs);
   g_checksum_update(checksum, (const guchar *)&program->output.format, sizeof program->output.format);
   g_checksum_update(checksum, (const guchar *)&program->operand.format, sizeof program->operand.format);
+  g_checksum_update(checksum, (const guchar *)&program->is_part, sizeof program->is_part);
   if (program->source) {
     g_checksum_update(checksum, (const guchar *)program->function, (gssize)strlen(program->function) + 1);
     g_checksum_update(checksum, (const guchar *)program->source, -1);
@@ -87,6 +90,7 @@ static gboolean finish_stage(GpuflowBuilder *builder, GError **error) {
   GpuflowProgram *program = builder->program;
   gpuflow_builder_require(builder, program->n_memos <= 64, "keeps more than 64 states");
   gpuflow_builder_require(builder, !program->phases || program->phases->len, "made a routine with no phase");
+  gpuflow_builder_require(builder, !builder->unset, "left a component of its result unset");
   if (builder->misuse) {
     g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID, "The operation \"%s\" has a bug: it %s",
                 builder->operation->name, builder->misuse);
@@ -119,8 +123,8 @@ static GpuflowProgram *build_stages(GpuflowBuilder builder, const GpuflowLayout 
 
   const GpuflowLayout mask = gpuflow_layout_mask(builder.step_input), *output = &program->output;
   gboolean is_mask = gpuflow_layout_equal(output, &mask), goes_back = builder.then == GPUFLOW_THEN_INPUT;
-  gpuflow_builder_require(&builder, is_mask || !goes_back, "made an operand of what is not a mask");
-  if (!builder.has_next && !builder.operation->choose_result)
+  gpuflow_builder_require(&builder, is_mask || program->routine.n_figures || !goes_back, "made an operand of what is not a mask");
+  if (!builder.has_next && !builder.operation->choose_result && builder.operation->result <= GPUFLOW_RESULT_MASK)
     gpuflow_builder_require(&builder,
                             builder.operation->result == GPUFLOW_RESULT_MASK
                                 ? is_mask
@@ -135,13 +139,12 @@ static GpuflowProgram *build_stages(GpuflowBuilder builder, const GpuflowLayout 
 }
 
 GpuflowProgram *gpuflow_program_build(const GpuflowOperation *operation, GpuflowSetting *settings,
-                                      const GpuflowLayout *input, const GpuflowLayout *operand,
-                                      gboolean is_trial, GError **error) {
+                                      const GpuflowLayout *input, const GpuflowLayout *operand, const GpuflowLayout *wanted, gboolean is_trial, GError **error) {
   if (operand && !operation->takes_operand) {
     g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID, "\"%s\" takes no operand", operation->name);
     return NULL;
   }
-  if (operand && !gpuflow_operand_check(input, operand, error)) return NULL;
-  return build_stages((GpuflowBuilder){operation, settings, .is_trial = is_trial, .step_input = input}, input,
+  if ((operand && !gpuflow_operand_check(input, operand, error)) || (wanted && !gpuflow_layout_check(wanted, error))) return NULL;
+  return build_stages((GpuflowBuilder){operation, settings, .is_trial = is_trial, .step_input = input, .wanted = wanted}, input,
                       operand, error);
 }

@@ -7,10 +7,6 @@
 #include "base/numbers.h"
 #include "kernels/tally.h"
 
-static GpuflowValue append(GpuflowBuilder *builder, const GpuflowInstruction *instruction) {
-  return gpuflow_instruction_append(builder->program->instructions, instruction);
-}
-
 static const GpuflowInstruction *source_of(GpuflowBuilder *builder, GpuflowValue value) {
   const GArray *instructions = builder->program->instructions;
   gboolean exists =
@@ -26,8 +22,7 @@ static GpuflowValue check_component(GpuflowBuilder *builder, guint component) {
              : 0;
 }
 
-/* An instruction with the size of `value`. */
-static GpuflowInstruction like(GpuflowBuilder *builder, GpuflowOpcode opcode, GpuflowValue value) {
+GpuflowInstruction gpuflow_builder_like(GpuflowBuilder *builder, GpuflowOpcode opcode, GpuflowValue value) {
   const GpuflowInstruction *model = source_of(builder, value);
   return (GpuflowInstruction){
       .opcode = opcode, .wide = builder->wide, .x_shift = model->x_shift, .y_shift = model->y_shift};
@@ -37,15 +32,15 @@ static gboolean has_size_of(const GpuflowInstruction *a, const GpuflowInstructio
   return a->x_shift == b->x_shift && a->y_shift == b->y_shift;
 }
 
-static GpuflowValue in_precision(GpuflowBuilder *builder, GpuflowValue value, gboolean wide) {
+GpuflowValue gpuflow_builder_cast(GpuflowBuilder *builder, GpuflowValue value, gboolean wide) {
   if (source_of(builder, value)->wide == wide) return value;
-  GpuflowInstruction cast = like(builder, GPUFLOW_CAST, value);
+  GpuflowInstruction cast = gpuflow_builder_like(builder, GPUFLOW_CAST, value);
   cast.wide = wide;
   cast.inputs[cast.n_inputs++] = value;
-  return append(builder, &cast);
+  return gpuflow_builder_append(builder, &cast);
 }
 
-static GpuflowConstant real_constant(GpuflowBuilder *builder, double number) {
+GpuflowConstant gpuflow_builder_real(GpuflowBuilder *builder, double number) {
   GpuflowConstant constant = {.f64 = number};
   if (!builder->wide) constant.f32 = (float)number;
   return constant;
@@ -63,7 +58,7 @@ static void add_list(GpuflowBuilder *builder, guint32 link, const double *by_cha
   GpuflowList list = {link, program->list_data->len};
   g_array_append_val(program->lists, list);
   for (guint i = 0; i < (is_mosaic ? 4 : program->input.channels); i++) {
-    GpuflowConstant entry = real_constant(builder, by_channel[is_mosaic ? format->mosaic[i] : i]);
+    GpuflowConstant entry = gpuflow_builder_real(builder, by_channel[is_mosaic ? format->mosaic[i] : i]);
     g_byte_array_append(program->list_data, (const guint8 *)&entry, builder->wide ? 8 : 4);
   }
   g_byte_array_set_size(program->list_data, gpuflow_round_up(program->list_data->len, 8));
@@ -76,10 +71,22 @@ void gpuflow_builder_widen(GpuflowBuilder *builder) {
   builder->wide = TRUE;
 }
 
+void gpuflow_builder_convert(GpuflowBuilder *builder, const GpuflowLayout *like) {
+  GpuflowProgram *program = builder->program;
+  gpuflow_builder_require(builder, program->instructions->len == program->input.format.n_components, "converted too late");
+  program->output.format = like->format;
+  program->output.channels = like->channels;
+  GpuflowLayout before = gpuflow_layout_mask(&program->input), after = gpuflow_layout_mask(&program->output);
+  gpuflow_builder_require(builder, like->format.kind == program->input.format.kind && before.width == after.width && before.height == after.height &&
+                              before.channels == after.channels && before.format.weave == after.format.weave, "converted to another grid");
+  builder->unset = (1U << MIN(like->format.n_components, GPUFLOW_MAX_COMPONENTS)) - 1;
+  builder->wide |= gpuflow_type_is_wide(like->format.type);
+}
+
 GpuflowValue gpuflow_builder_input(GpuflowBuilder *builder, guint component) {
   component = check_component(builder, component);
   if (!builder->inputs[component])
-    builder->inputs[component] = in_precision(builder, component, builder->wide);
+    builder->inputs[component] = gpuflow_builder_cast(builder, component, builder->wide);
   return builder->inputs[component];
 }
 
@@ -87,7 +94,7 @@ GpuflowValue gpuflow_builder_operand(GpuflowBuilder *builder, guint component, g
   const GpuflowLayout *input = &builder->program->input, *operand = &builder->program->operand;
   if (!gpuflow_builder_require(builder, builder->program->has_operand, "read an operand that is not there"))
     return 0;
-  GpuflowInstruction place = like(builder, GPUFLOW_PICK, check_component(builder, component));
+  GpuflowInstruction place = gpuflow_builder_like(builder, GPUFLOW_PICK, check_component(builder, component));
   gboolean is_single = gpuflow_operand_is_single(operand);
   guint theirs = is_single || from_first ? 0 : MIN(component, operand->format.n_components - 1U);
   GpuflowInstruction load = gpuflow_instruction_load(&operand->format, theirs);
@@ -100,40 +107,40 @@ GpuflowValue gpuflow_builder_operand(GpuflowBuilder *builder, guint component, g
     load.y_shift = place.y_shift;
   }
   load.from_operand = TRUE;
-  return in_precision(builder, append(builder, &load), builder->wide);
+  return gpuflow_builder_cast(builder, gpuflow_builder_append(builder, &load), builder->wide);
 }
 
 GpuflowValue gpuflow_builder_coordinate(GpuflowBuilder *builder, guint component, gboolean is_row) {
   GpuflowProgram *program = builder->program;
   GpuflowInstruction instruction =
-      like(builder, is_row ? GPUFLOW_ROW : GPUFLOW_COLUMN, check_component(builder, component));
+      gpuflow_builder_like(builder, is_row ? GPUFLOW_ROW : GPUFLOW_COLUMN, check_component(builder, component));
   if (!is_row && program->position < 0)
     program->position = (gint)add_constant(builder, (GpuflowConstant){.integer = 0});
   if (!is_row) instruction.constant = program->position;
-  return append(builder, &instruction);
+  return gpuflow_builder_append(builder, &instruction);
 }
 
 GpuflowValue gpuflow_builder_constant(GpuflowBuilder *builder, guint component, double number,
                                       const double *by_channel) {
   const GpuflowLayout *layout = &builder->program->input;
-  GpuflowInstruction instruction = like(builder, GPUFLOW_CONSTANT, check_component(builder, component));
+  GpuflowInstruction instruction = gpuflow_builder_like(builder, GPUFLOW_CONSTANT, check_component(builder, component));
   if (by_channel && component < layout->channels) number = by_channel[component];
   instruction.woven = layout->format.weave != GPUFLOW_WEAVE_NONE;
-  instruction.constant = add_constant(builder, real_constant(builder, number));
+  instruction.constant = add_constant(builder, gpuflow_builder_real(builder, number));
   if (instruction.woven) {
     guint32 link = add_constant(builder, (GpuflowConstant){.integer = 0});
     if (by_channel) add_list(builder, link, by_channel);
   }
-  return append(builder, &instruction);
+  return gpuflow_builder_append(builder, &instruction);
 }
 
 GpuflowValue gpuflow_builder_uniform(GpuflowBuilder *builder, guint component, double number) {
-  GpuflowInstruction instruction = like(builder, GPUFLOW_CONSTANT, check_component(builder, component));
-  instruction.constant = add_constant(builder, real_constant(builder, number));
-  return append(builder, &instruction);
+  GpuflowInstruction instruction = gpuflow_builder_like(builder, GPUFLOW_CONSTANT, check_component(builder, component));
+  instruction.constant = add_constant(builder, gpuflow_builder_real(builder, number));
+  return gpuflow_builder_append(builder, &instruction);
 }
 
-static void add_memo(GpuflowBuilder *builder, GpuflowInstruction *instruction, GpuflowStateType type) {
+void gpuflow_builder_add_memo(GpuflowBuilder *builder, GpuflowInstruction *instruction, GpuflowStateType type) {
   GpuflowType sample_type = builder->program->input.format.type,
               real_type = builder->wide ? GPUFLOW_F64 : GPUFLOW_F32;
   instruction->remembers = TRUE;
@@ -143,67 +150,17 @@ static void add_memo(GpuflowBuilder *builder, GpuflowInstruction *instruction, G
                                : real_type;
 }
 
-/* Whether a gather can work the value out again at another place. */
-static gboolean can_be_recomputed(GpuflowBuilder *builder, GpuflowValue value) {
-  g_autoptr(GArray) slice = gpuflow_instructions_slice(builder->program->instructions, value);
-  for (guint i = 0; i < slice->len; i++) {
-    const GpuflowInstruction *instruction = source_of(builder, g_array_index(slice, GpuflowValue, i));
-    if (instruction->remembers || gpuflow_instruction_gathers(instruction)) return FALSE;
-  }
-  return TRUE;
-}
-
-GpuflowValue gpuflow_builder_before(GpuflowBuilder *builder, GpuflowValue value) {
-  GpuflowInstruction instruction = like(builder, GPUFLOW_BEFORE, value);
-  if (builder->misuse ||
-      !gpuflow_builder_require(
-          builder, !instruction.x_shift && can_be_recomputed(builder, value),
-          "asked for the neighbour of a value that is subsampled, or comes from a state or a neighbour"))
-    return 0;
-  instruction.inputs[instruction.n_inputs++] = in_precision(builder, value, builder->wide);
-  if (builder->program->input.format.kind == GPUFLOW_SIGNAL)
-    add_memo(builder, &instruction, GPUFLOW_STATE_REAL);
-  builder->program->reach = MAX(builder->program->reach, 1);
-  return append(builder, &instruction);
-}
-
-GpuflowValue gpuflow_builder_window(GpuflowBuilder *builder, GpuflowValue value,
-                                    const GpuflowWindow *window) {
-  GpuflowProgram *program = builder->program;
-  const GpuflowFormula *formula = window->formula;
-  GpuflowInstruction instruction = like(builder, GPUFLOW_WINDOW, value);
-  gpuflow_builder_require(builder,
-                          formula && formula->folds[0] && formula->n_inputs == (window->weights ? 3 : 2),
-                          "gave a window a formula that does not fit it");
-  gpuflow_builder_require(builder, window->radius >= 1 && window->radius <= GPUFLOW_MAX_RADIUS,
-                          "gave a window a radius that is out of range");
-  gpuflow_builder_require(builder, program->input.format.kind == GPUFLOW_IMAGE, "put a window on a signal");
-  if (builder->misuse ||
-      !gpuflow_builder_require(builder, can_be_recomputed(builder, value),
-                               "put a window on a value that comes from a state or a neighbour"))
-    return 0;
-  instruction.formula = formula;
-  instruction.radius = window->radius;
-  instruction.start = window->start;
-  instruction.inputs[instruction.n_inputs++] = in_precision(builder, value, builder->wide);
-  instruction.constant = program->constants->len;
-  for (guint i = 0; window->weights && i <= 2 * window->radius; i++)
-    add_constant(builder, real_constant(builder, window->weights[i]));
-  program->reach = MAX(program->reach, window->radius);
-  return append(builder, &instruction);
-}
-
 void gpuflow_builder_tally(GpuflowBuilder *builder, GpuflowValue value, guint n_bins, double low,
                            double high) {
   GpuflowProgram *program = builder->program;
   const GpuflowLayout *layout = &program->input;
-  GpuflowInstruction instruction = like(builder, GPUFLOW_TALLY, value);
+  GpuflowInstruction instruction = gpuflow_builder_like(builder, GPUFLOW_TALLY, value);
   gpuflow_builder_require(builder, builder->operation->reports == GPUFLOW_REPORTS_SUMMARIES,
                           "made a tally, but reports no summaries");
   gpuflow_builder_require(builder, !n_bins || (n_bins <= 65536 && low < high && isfinite(high - low)),
                           "asked for impossible bins");
   if (builder->misuse) return;
-  instruction.inputs[instruction.n_inputs++] = in_precision(builder, value, builder->wide);
+  instruction.inputs[instruction.n_inputs++] = gpuflow_builder_cast(builder, value, builder->wide);
   instruction.woven = layout->format.weave != GPUFLOW_WEAVE_NONE;
   instruction.is_small = value < layout->format.n_components && gpuflow_type_size(layout->format.type) == 1;
   instruction.constant = program->constants->len;
@@ -222,26 +179,26 @@ void gpuflow_builder_tally(GpuflowBuilder *builder, GpuflowValue value, guint n_
       [GPUFLOW_TALLY_LOW].f64 = low,
       [GPUFLOW_TALLY_SPAN].f64 = high - low};
   g_array_append_vals(program->constants, constants, GPUFLOW_TALLY_CONSTANTS);
-  append(builder, &instruction);
+  gpuflow_builder_append(builder, &instruction);
 }
 
 GpuflowValue gpuflow_builder_is_first(GpuflowBuilder *builder) {
-  return append(builder, &(GpuflowInstruction){.opcode = GPUFLOW_IS_FIRST, .wide = builder->wide});
+  return gpuflow_builder_append(builder, &(GpuflowInstruction){.opcode = GPUFLOW_IS_FIRST, .wide = builder->wide});
 }
 
 GpuflowValue gpuflow_builder_apply(GpuflowBuilder *builder, const GpuflowCall *call) {
   GpuflowProgram *program = builder->program;
-  const GpuflowFormat *format = &program->input.format;
+  const GpuflowFormat *format = &program->output.format;
   const GpuflowFormula *formula = call->formula;
   gpuflow_builder_require(builder, formula && formula->loops[0], "applied no formula, or a window's");
   if (!formula) return 0;
-  GpuflowInstruction instruction = like(builder, GPUFLOW_APPLY, call->inputs[0]);
+  GpuflowInstruction instruction = gpuflow_builder_like(builder, GPUFLOW_APPLY, call->inputs[0]);
   instruction.formula = formula;
   for (guint i = 0; i < formula->n_inputs; i++) {
     GpuflowValue input = call->inputs[i];
     gpuflow_builder_require(builder, has_size_of(source_of(builder, input), &instruction),
                             "mixed values of different sizes");
-    instruction.inputs[instruction.n_inputs++] = in_precision(builder, input, builder->wide);
+    instruction.inputs[instruction.n_inputs++] = gpuflow_builder_cast(builder, input, builder->wide);
   }
   if (call->rounds && !gpuflow_type_is_float(format->type)) {
     instruction.rounds = TRUE;
@@ -250,16 +207,16 @@ GpuflowValue gpuflow_builder_apply(GpuflowBuilder *builder, const GpuflowCall *c
   }
   instruction.constant = program->constants->len;
   for (guint i = 0; i < formula->n_constants; i++)
-    add_constant(builder, real_constant(builder, call->constants[i]));
+    add_constant(builder, gpuflow_builder_real(builder, call->constants[i]));
   instruction.optional = call->optional != FALSE;
   if (call->optional) add_constant(builder, (GpuflowConstant){.integer = call->skipped});
   if (formula->has_state) {
-    add_memo(builder, &instruction, call->state_type);
+    gpuflow_builder_add_memo(builder, &instruction, call->state_type);
     program->keeps_places = TRUE;
     if (call->optional && call->skipped)
       program->skipped_memos |= G_GUINT64_CONSTANT(1) << instruction.memo % 64;
   }
-  return append(builder, &instruction);
+  return gpuflow_builder_append(builder, &instruction);
 }
 
 void gpuflow_builder_output(GpuflowBuilder *builder, guint component, GpuflowValue value) {
@@ -270,7 +227,15 @@ void gpuflow_builder_output(GpuflowBuilder *builder, guint component, GpuflowVal
   GpuflowInstruction model = gpuflow_instruction_load(format, component);
   gpuflow_builder_require(builder, has_size_of(source_of(builder, value), &model),
                           "set a component to a value of another size");
-  builder->program->outputs[component] = in_precision(builder, value, model.wide);
+  builder->program->outputs[component] = gpuflow_builder_cast(builder, value, model.wide);
+  builder->unset &= ~(1U << component);
+}
+
+void gpuflow_builder_fill(GpuflowBuilder *builder, guint component, double number) {
+  const GpuflowComponent *model = &builder->program->output.format.components[component % GPUFLOW_MAX_COMPONENTS];
+  GpuflowInstruction constant = {.opcode = GPUFLOW_CONSTANT, .wide = builder->wide, .x_shift = model->x_shift, .y_shift = model->y_shift,
+                                 .constant = add_constant(builder, gpuflow_builder_real(builder, number))};
+  gpuflow_builder_output(builder, component, gpuflow_builder_append(builder, &constant));
 }
 
 void gpuflow_builder_map(GpuflowBuilder *builder, const GpuflowCall *call) {

@@ -1,6 +1,8 @@
 /* A launch's memory and copies, from its start to its finish. */
 #include "engine/launch.h"
 
+#include <string.h>
+
 #include "base/numbers.h"
 #include "engine/chain.h"
 
@@ -92,8 +94,16 @@ static gboolean place_memo(GpuflowLaunch *launch, const GpuflowBackend *backend,
       !(memo->spare = gpuflow_pool_take(launch->pool, backend->device_place, size, error)))
     return FALSE;
   memo->columns = columns;
-  memo->block = gpuflow_pool_take(launch->pool, backend->device_place, size, error);
-  return memo->block != NULL;
+  memo->block = gpuflow_pool_take(launch->pool, backend->device_place, size * (instruction->opcode == GPUFLOW_EARLIER ? program->period : 1), error);
+  if (!memo->block || instruction->opcode != GPUFLOW_TABLE) return memo->block != NULL;
+
+  GpuflowTransfer copy = {gpuflow_block_get_data(memo->block), g_bytes_get_data(program->tables->pdata[use->memo], NULL), size};
+  if (backend->device_place == GPUFLOW_PLACE_DEVICE)
+    g_array_append_val(launch->uploads, copy);
+  else
+    memcpy(copy.to, copy.from, size);
+  memo->age = 1;
+  return TRUE;
 }
 
 static gboolean place_job(GpuflowLaunch *launch, const GpuflowBackend *backend, GpuflowJob *job,

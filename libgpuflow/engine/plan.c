@@ -52,7 +52,10 @@ static void inline_program(GpuflowPass *pass, const GpuflowJob *job, guint node,
     if (instruction.from_operand) {
       instruction.port = add_port(
           pass, &(GpuflowPassPort){operand_node, operand->components[instruction.component].plane, *operand,
-                                   !program->from_input, instruction.opcode == GPUFLOW_PICK});
+                                   !program->from_input, instruction.opcode != GPUFLOW_LOAD});
+    } else if (instruction.opcode == GPUFLOW_RESIZE) {
+      const GpuflowFormat *input = &program->input.format;
+      instruction.port = add_port(pass, &(GpuflowPassPort){job->nodes[node].input, input->components[instruction.component].plane, *input, .is_resized = TRUE});
     } else if (instruction.opcode == GPUFLOW_LOAD) {
       renamed[i] = values[instruction.component];
       continue;
@@ -110,7 +113,7 @@ static gboolean needs_new_pass(const GpuflowJob *job, const GpuflowPass *pass, g
   const GpuflowProgram *program = job->nodes[node].program;
   const GpuflowProgram *last = job->nodes[node - 1].program;
   if (node - pass->first_node >= MAX_FUSED_STEPS || job->nodes[node].input != (gint)node - 1 ||
-      gpuflow_program_is_opaque(last))
+      gpuflow_program_is_opaque(last) || (program && program->placement.width))
     return TRUE;
   /* A pass has one idea of where the channels lie in its grid. */
   if (last && last->input.format.weave != last->output.format.weave &&
@@ -165,7 +168,7 @@ static gboolean prune(GpuflowPlan *plan, GpuflowPass *pass, guint *wanted) {
   g_autofree gboolean *is_needed = g_new(gboolean, instructions->len);
   for (guint i = 0; i < instructions->len; i++) {
     const GpuflowInstruction *instruction = gpuflow_instruction_at(instructions, i);
-    const GpuflowPassPort *port = &g_array_index(ports, GpuflowPassPort, instruction->port);
+    const GpuflowPassPort *port = &g_array_index(ports, GpuflowPassPort, instruction->opcode == GPUFLOW_STORE ? instruction->port : 0);
     is_needed[i] = instruction->opcode != GPUFLOW_STORE
                        ? instruction->remembers || instruction->opcode == GPUFLOW_TALLY
                        : (wanted[port->node] >> port->plane & 1) != 0;
@@ -178,7 +181,7 @@ static gboolean prune(GpuflowPlan *plan, GpuflowPass *pass, guint *wanted) {
   for (guint i = 0; i < instructions->len; i++) {
     if (!is_needed[i]) continue;
     GpuflowInstruction instruction = *gpuflow_instruction_at(instructions, i);
-    const GpuflowPassPort *port = &g_array_index(ports, GpuflowPassPort, instruction.port);
+    const GpuflowPassPort *port = &g_array_index(ports, GpuflowPassPort, instruction.opcode <= GPUFLOW_STORE ? instruction.port : 0);
     for (guint j = 0; j < instruction.n_inputs; j++) instruction.inputs[j] = renamed[instruction.inputs[j]];
     if (instruction.opcode < GPUFLOW_STORE && !port->is_operand) wanted[port->node] |= 1U << port->plane;
     if (instruction.opcode == GPUFLOW_STORE) plan->is_written[port->node] = TRUE;

@@ -11,6 +11,7 @@ typedef struct {
   GpuflowFormat format;
   gboolean is_operand; /* it is that node's operand instead */
   gboolean is_picked;  /* read sample by sample, from its first component */
+  gboolean is_resized; /* read sample by sample, on a grid of its own */
 } GpuflowPassPort;
 
 typedef struct {

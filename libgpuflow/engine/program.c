@@ -17,6 +17,7 @@ static void clear_program(gpointer data) {
   g_array_unref(program->lists);
   g_array_unref(program->tallies);
   g_clear_pointer(&program->phases, g_ptr_array_unref);
+  g_clear_pointer(&program->tables, g_ptr_array_unref);
   g_free(program->source);
   g_free(program->function);
   g_byte_array_unref(program->list_data);
@@ -85,7 +86,7 @@ gboolean gpuflow_program_inherit(GpuflowProgram *program, const GpuflowProgram *
   if (program->next) gpuflow_program_inherit(program->next, earlier ? earlier->next : NULL);
   if (!program->n_memos) return continues;
   if (continues && memcmp(earlier->digest, program->digest, sizeof program->digest) == 0 &&
-      earlier->routine.memory_size == program->routine.memory_size) {
+      earlier->routine.memory_size == program->routine.memory_size && earlier->period == program->period && !program->tables) {
     program->state = g_atomic_rc_box_acquire(earlier->state);
   } else {
     program->state =

@@ -11,11 +11,20 @@
 typedef enum {
   GPUFLOW_LOAD,     /* a component of an array */
   GPUFLOW_PICK,     /* the same, sample by sample, from an operand that is arranged another way */
+  GPUFLOW_FIGURE,   /* the float of an operand that `component` says, at every place */
+  GPUFLOW_RESIZE,   /* a component of the pass's input, which has another size; see kernels/resize.h */
   GPUFLOW_STORE,    /* a plane of an array; its inputs are the plane's components, in their order */
   GPUFLOW_CONSTANT, /* followed in the constants, if `woven`, by a link to a list by channel */
   GPUFLOW_IS_FIRST,
   GPUFLOW_COLUMN, /* its constant is the frames before this buffer */
   GPUFLOW_ROW,
+  GPUFLOW_COLUMN_PARITY, /* `component` is the first column's */
+  GPUFLOW_ROW_PARITY,
+  GPUFLOW_TABLE,   /* a state that the program fills, and nothing changes */
+  GPUFLOW_EARLIER, /* swaps its input with one of `period` states, which take turns */
+  GPUFLOW_AROUND,  /* has no value, but for the next one to read */
+  GPUFLOW_NEAR,
+  GPUFLOW_RESAMPLE,
   GPUFLOW_BEFORE,
   GPUFLOW_WINDOW, /* its constants are the weights, if its formula takes them */
   GPUFLOW_TALLY,  /* has no value; its constants are as kernels/tally.h says */
@@ -34,7 +43,12 @@ typedef struct {
   GpuflowValue inputs[GPUFLOW_MAX_INPUTS];
   guint32 constant; /* the index of its first */
   guint32 memo;     /* the index of its state, if it `remembers` */
-  guint32 port;     /* in a pass, the plane that it loads or stores */
+  union {
+    guint32 port; /* in a pass, the plane that it loads or stores */
+    struct {
+      guint16 column, row;
+    } near; /* from the square's corner */
+  };
   guint8 opcode, n_inputs;
   union {
     guint8 component;
@@ -43,7 +57,11 @@ typedef struct {
   };
   guint8 wide; /* double, not float */
   guint8 x_shift, y_shift;
-  guint8 rounds, optional, woven, remembers;
+  guint8 rounds, woven, remembers;
+  union {
+    guint8 optional;
+    guint8 mirrors; /* of a square */
+  };
   guint8 memo_type; /* GpuflowType */
   guint8 from_operand;
 } GpuflowInstruction;
@@ -97,6 +115,11 @@ typedef struct GpuflowProgram {
   GPtrArray *phases;       /* as do those of a routine; or NULL */
   GpuflowRoutine routine;  /* its settings are in `list_data` */
 
+  GpuflowPlacement placement; /* zeros unless it crops or scales, and then it starts a pass */
+  gboolean is_part;           /* its loads find the crop in the input's planes */
+  GPtrArray *tables;          /* GBytes, by memo, with NULL for the others; or NULL */
+  guint period;               /* of its earlier frames; or 0 */
+
   GArray *constants; /* GpuflowConstant */
   gint position;     /* the constant that gets a signal's position, or -1 */
   GArray *lists;     /* GpuflowList */
@@ -118,11 +141,10 @@ typedef struct {
   GBytes *file; /* once it has been read */
 } GpuflowSetting;
 
-/* There is a setting for each of the operation's parameters. `operand` may be NULL. A trial is on a layout
+/* There is a setting for each of the operation's parameters. `operand` and `wanted` may be NULL. A trial is on a layout
  * that only stands in for the real one. The program has no state yet. */
 GpuflowProgram *gpuflow_program_build(const GpuflowOperation *operation, GpuflowSetting *settings,
-                                      const GpuflowLayout *input, const GpuflowLayout *operand,
-                                      gboolean is_trial, GError **error);
+                                      const GpuflowLayout *input, const GpuflowLayout *operand, const GpuflowLayout *wanted, gboolean is_trial, GError **error);
 
 /* Fails, with both layouts, unless the operand has a sample for each of the input's. */
 gboolean gpuflow_operand_check(const GpuflowLayout *input, const GpuflowLayout *operand, GError **error);
@@ -177,7 +199,7 @@ static inline gboolean gpuflow_program_is_opaque(const GpuflowProgram *program) 
 
 /* Whether it computes its input again at other places. */
 static inline gboolean gpuflow_instruction_gathers(const GpuflowInstruction *instruction) {
-  return instruction->opcode == GPUFLOW_BEFORE || instruction->opcode == GPUFLOW_WINDOW;
+  return instruction->opcode == GPUFLOW_BEFORE || instruction->opcode == GPUFLOW_WINDOW || instruction->opcode == GPUFLOW_AROUND || instruction->opcode == GPUFLOW_RESAMPLE;
 }
 
 /* The index of the constant that says whether an optional instruction is skipped. */

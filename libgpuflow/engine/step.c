@@ -8,6 +8,7 @@ struct GpuflowStep {
   const GpuflowOperation *operation;
   GMutex lock;
   GpuflowSetting *settings; /* under the lock */
+  GpuflowLayout wanted;     /* likewise; with no channels if nothing is */
   atomic_bool is_stale;     /* they have changed since `program` was built */
 
   /* The recording thread's own. */
@@ -135,6 +136,19 @@ char *gpuflow_step_get_text(GpuflowStep *step, const char *name) {
   return parameter ? g_strdup(setting_of(step, parameter)->text) : NULL;
 }
 
+void gpuflow_step_want(GpuflowStep *step, const GpuflowLayout *result) {
+  const GpuflowLayout wanted = result ? *result : (GpuflowLayout){0};
+  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&step->lock);
+  if (!gpuflow_layout_equal(&wanted, &step->wanted)) step->is_stale = TRUE;
+  step->wanted = wanted;
+}
+
+gboolean gpuflow_step_get_placement(GpuflowStep *step, GpuflowPlacement *placement) {
+  if (!step->program || !step->program->placement.width || step->program->changes_nothing) return FALSE;
+  *placement = step->program->placement;
+  return TRUE;
+}
+
 GpuflowResult gpuflow_step_get_result(GpuflowStep *step) {
   return step->operation->choose_result ? step->operation->choose_result(step) : step->operation->result;
 }
@@ -150,7 +164,7 @@ gboolean gpuflow_step_check(GpuflowStep *step, GpuflowChain *chain, gboolean has
   step->is_stale = TRUE;
   GpuflowLayout layout = gpuflow_layout_image(GPUFLOW_F32, 1, 1, 1, FALSE);
   g_autoptr(GpuflowProgram) program = gpuflow_program_build(step->operation, step->settings, &layout,
-                                                            has_operand ? &layout : NULL, TRUE, error);
+                                                            has_operand ? &layout : NULL, NULL, TRUE, error);
   if (!program || !program->source || !chain) return program != NULL;
   return chain->engine->backend->check_kernel(chain->engine->backend, program, error);
 }
@@ -161,7 +175,7 @@ static gboolean update_program(GpuflowStep *step, const GpuflowLayout *input, co
   if (old && !step->is_stale && gpuflow_program_takes(old, input, operand)) return TRUE;
   g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&step->lock);
   GpuflowProgram *program =
-      gpuflow_program_build(step->operation, step->settings, input, operand, FALSE, error);
+      gpuflow_program_build(step->operation, step->settings, input, operand, step->wanted.channels ? &step->wanted : NULL, FALSE, error);
   if (!program) return FALSE;
   if (!gpuflow_program_inherit(program, old)) step->position = 0;
   g_clear_pointer(&step->program, gpuflow_program_unref);

@@ -92,15 +92,29 @@ static GpuflowPort port_of(const GpuflowJob *job, const GpuflowPassPort *use) {
   return (GpuflowPort){view.data[use->plane], (int64_t)view.pitch[use->plane], {(int64_t)plane->row_bytes}};
 }
 
+/* Narrows a port of a crop's input to the part that it keeps. */
+static void narrow(GpuflowPort *port, const GpuflowPassPort *use, const GpuflowProgram *crop) {
+  const GpuflowComponent *first = gpuflow_port_component(use, 0);
+  GpuflowGeometry geometry;
+  gpuflow_layout_measure(&crop->output, &geometry);
+  port->data += (crop->placement.from_y.first >> first->y_shift) * port->pitch + (gsize)(crop->placement.from_x.first >> first->x_shift) * first->step;
+  port->row_bytes = (int64_t)geometry.planes[use->plane].row_bytes;
+}
+
 static GpuflowMemo memo_of(const GpuflowJob *job, const GpuflowPass *pass, const GpuflowPassMemo *use,
                            GpuflowTask *task) {
+  const gint64 period = job->nodes[use->node].program->period;
   GpuflowStateMemo *memo = &job->nodes[use->node].program->state->memos[use->memo];
   if (!memo->block) return (GpuflowMemo){0};
   GpuflowMemo entry = {.data = gpuflow_block_get_data(memo->block), .age = memo->age};
-  memo->age = MIN(memo->age + 1, MAX_AGE);
+  if (++memo->age > MAX_AGE) memo->age -= MAX(period, 1);
   if (pass->phases) return entry;
   const GpuflowInstruction *instruction = gpuflow_instruction_at(pass->instructions, use->value);
   entry.pitch = (int64_t)gpuflow_memo_pitch(instruction, memo->columns);
+  if (instruction->opcode == GPUFLOW_EARLIER) {
+    entry.data += entry.age % period * entry.pitch * (gint64)gpuflow_shift_up(task->rows, instruction->y_shift);
+    entry.age = entry.age >= period;
+  }
   if (instruction->opcode != GPUFLOW_BEFORE) return entry;
 
   task->continues = entry.age > 0;
@@ -143,7 +157,8 @@ static void write_constants(const GpuflowJob *job, const GpuflowPass *pass, guin
 static void write_task(const GpuflowJob *job, const GpuflowPass *pass, guint8 *table, gsize pass_offset) {
   gsize offset = pass_offset + job->task * pass->task_size;
   GpuflowTask *task = (GpuflowTask *)(table + offset);
-  GpuflowLayout layout = gpuflow_job_layout(job, job->nodes[pass->first_node].input);
+  const GpuflowNode *head = &job->nodes[pass->first_node];
+  GpuflowLayout layout = head->program && head->program->placement.width ? head->program->output : gpuflow_job_layout(job, head->input);
   write_grid(task, &layout);
   int32_t stride = (int32_t)pass->task_size;
   if (job->next && pass->keeps_places) task->next = (int32_t)job->next->task * stride;
@@ -153,6 +168,8 @@ static void write_task(const GpuflowJob *job, const GpuflowPass *pass, guint8 *t
   guintptr starts = 0;
   for (guint i = 0; i < pass->ports->len; i++) {
     ports[i] = port_of(job, gpuflow_pass_port(pass, i));
+    const GpuflowPassPort *use = gpuflow_pass_port(pass, i);
+    if (head->program && head->program->is_part && use->node == head->input && !use->is_operand) narrow(&ports[i], use, head->program);
     starts |= (guintptr)ports[i].data | (guintptr)ports[i].pitch;
   }
   task->is_aligned = starts % 16 == 0;

@@ -4,7 +4,6 @@
 #include <gpuflow/define-formula.h>
 
 GPUFLOW_DEFINE_FOLD(weigh, 3)
-GPUFLOW_DEFINE_FORMULA(same, 1, 0, GPUFLOW_STATELESS)
 
 enum { GAUSSIAN, BOX };
 
@@ -44,7 +43,7 @@ static gboolean build(GpuflowBuilder *builder, GError **error) {
     if (format->components[i].role == GPUFLOW_ROLE_ALPHA) continue;
     GpuflowValue mean = gpuflow_builder_window(builder, gpuflow_builder_input(builder, i), &window);
     gpuflow_builder_output(
-        builder, i, gpuflow_builder_apply(builder, &(GpuflowCall){&same_formula, {mean}, .rounds = TRUE}));
+        builder, i, gpuflow_builder_round(builder, mean));
   }
   return TRUE;
 }

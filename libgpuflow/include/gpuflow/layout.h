@@ -31,6 +31,8 @@ typedef enum {
   GPUFLOW_WEAVE_MOSAIC,      /* Bayer's 2x2 pattern */
 } GpuflowWeave;
 
+typedef enum { GPUFLOW_BT601, GPUFLOW_BT709, GPUFLOW_BT2020, GPUFLOW_SMPTE240M, GPUFLOW_FCC } GpuflowMatrix;
+
 typedef struct {
   guint8 role;
   guint8 plane;
@@ -45,7 +47,9 @@ typedef struct {
   guint8 type;          /* GpuflowType */
   guint8 depth;         /* the bits that an integer's values use */
   guint8 weave;         /* GpuflowWeave */
-  guint8 limited_range; /* luma's black is 16 in 8 bits, not 0 */
+  guint8 limited_range : 1; /* luma's black is 16 in 8 bits, not 0 */
+  guint8 has_alpha : 1;     /* a component with that role is not mere padding */
+  guint8 matrix : 6;        /* GpuflowMatrix, of YUV */
   guint8 padded;        /* packed rows are a multiple of 4 bytes, as in GStreamer's video */
   guint8 interlaced;    /* a packed 4:2:0 frame has an even number of chroma rows */
   guint8 n_components;

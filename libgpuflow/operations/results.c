@@ -1,10 +1,16 @@
-/* What the operations that give a mask share. */
+/* The calls of `build` that finish a result with a formula: rounding, and joining masks. */
 #include "engine/builder.h"
 
-#define GPUFLOW_ARITHMETIC "kernels/formulas/mask.h"
+#define GPUFLOW_ARITHMETIC "kernels/formulas/results.h"
 #include <gpuflow/define-formula.h>
 
 GPUFLOW_DEFINE_FORMULA(either, 2, 0, GPUFLOW_STATELESS)
+GPUFLOW_DEFINE_FORMULA(same, 1, 0, GPUFLOW_STATELESS)
+
+GpuflowValue gpuflow_builder_round(GpuflowBuilder *builder, GpuflowValue value) {
+  if (gpuflow_type_is_float(builder->program->output.format.type)) return value;
+  return gpuflow_builder_apply(builder, &(GpuflowCall){&same_formula, {value}, .rounds = TRUE});
+}
 
 double gpuflow_builder_true(GpuflowBuilder *builder) {
   return gpuflow_builder_layout(builder)->format.kind == GPUFLOW_IMAGE ? 255 : 1;
