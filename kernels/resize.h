@@ -8,8 +8,9 @@ typedef enum { GPUFLOW_NEAREST, GPUFLOW_BILINEAR, GPUFLOW_AREA } GpuflowSampling
 
 /* One direction of one plane. */
 typedef struct {
-  int64_t start, step;  /* where the result's first sample is in the input, and the way to the next; in 2^-32 */
-  int32_t size;         /* of the input */
+  int64_t start,
+      step;     /* where the result's first sample is in the input, and the way to the next; in 2^-32 */
+  int32_t size; /* of the input */
   int32_t first, count; /* the picture's part of the result. The rest is border */
   int32_t sampling, most_taps;
   float scale; /* of the weighted sum */
@@ -27,7 +28,9 @@ typedef struct {
 } GpuflowTaps;
 
 /* To 20 bits, which drops the error that rounding the step builds up. */
-GPUFLOW_INLINE float gpuflow_fraction(int64_t place) { return (float)(int)((uint32_t)place >> 12) * (1.0F / (1 << 20)); }
+GPUFLOW_INLINE float gpuflow_fraction(int64_t place) {
+  return (float)(int)((uint32_t)place >> 12) * (1.0F / (1 << 20));
+}
 
 GPUFLOW_INLINE bool gpuflow_axis_holds(const GpuflowAxis *axis, int index) {
   return (uint32_t)(index - axis->first) < (uint32_t)axis->count;
@@ -36,7 +39,10 @@ GPUFLOW_INLINE bool gpuflow_axis_holds(const GpuflowAxis *axis, int index) {
 /* A place in the border gets the taps of the nearest in the picture. */
 GPUFLOW_INLINE GpuflowTaps gpuflow_axis_taps(const GpuflowAxis *axis, int index) {
   index -= axis->first;
-  const int64_t at = axis->start + (uint32_t)(index < 0 ? 0 : index < axis->count ? index : axis->count - 1) * axis->step;
+  const int64_t at = axis->start + (uint32_t)(index < 0             ? 0
+                                              : index < axis->count ? index
+                                                                    : axis->count - 1) *
+                                       axis->step;
   const int whole = (int)(at >> 32), last = axis->size - 1;
   GpuflowTaps taps = {whole < 0 ? 0 : whole < last ? whole : last, 1, 1, 1};
   if (axis->sampling == GPUFLOW_BILINEAR && taps.first == whole && whole < last) {
@@ -58,7 +64,8 @@ GPUFLOW_INLINE float gpuflow_taps_weight(const GpuflowTaps *taps, int tap) {
 }
 
 /* The input's row at which the band of the result's `row` starts. */
-GPUFLOW_INLINE uint32_t gpuflow_resizing_band(const GpuflowResizing *resizing, const GpuflowTask *task, uint32_t row) {
+GPUFLOW_INLINE uint32_t gpuflow_resizing_band(const GpuflowResizing *resizing, const GpuflowTask *task,
+                                              uint32_t row) {
   return task->band ? row / task->band * resizing->down.size : 0;
 }
 

@@ -54,6 +54,13 @@ GPUFLOW_INLINE GpuflowWork gpuflow_routine_work(const GpuflowRoutineTask *task, 
 #define GPUFLOW_EACH_COLUMN(x) GPUFLOW_INDEPENDENT_LANES for (int x = first; x < end; x++)
 #endif
 
+/* Before a short loop whose loads a GPU should have in flight all at once. */
+#ifdef __CUDACC__
+#define GPUFLOW_UNROLLED _Pragma("unroll")
+#else
+#define GPUFLOW_UNROLLED
+#endif
+
 /* Each of these changes `*at` in one step, and gives what it held before. */
 #ifdef __CUDACC__
 #define gpuflow_atomic_add(at, value) atomicAdd(at, value)

@@ -63,7 +63,8 @@ GPUFLOW_INLINE uint32_t gpuflow_task_y(const GpuflowTask *task, uint32_t row) {
   return task->band ? row % task->band : row;
 }
 
-/* The place from 0 to `last` that stands for one outside: the nearest or, for one at most two away, its mirror image. */
+/* The place from 0 to `last` that stands for one outside: the nearest or, for one at most two away, its
+ * mirror image. */
 GPUFLOW_INLINE int gpuflow_place_within(int place, int last, bool mirrors) {
   if (!mirrors || !last) return place < 0 ? 0 : place > last ? last : place;
   place = place < 0 ? -place : place;
@@ -71,7 +72,8 @@ GPUFLOW_INLINE int gpuflow_place_within(int place, int last, bool mirrors) {
 }
 
 /* The row that stands for the one `offset` below `row`, in a plane subsampled by `y_shift`. */
-GPUFLOW_INLINE uint32_t gpuflow_task_row_near(const GpuflowTask *task, uint32_t row, int offset, int y_shift, bool mirrors) {
+GPUFLOW_INLINE uint32_t gpuflow_task_row_near(const GpuflowTask *task, uint32_t row, int offset, int y_shift,
+                                              bool mirrors) {
   const uint32_t y = gpuflow_task_y(task, row);
   const int last = (int)((task->band ? task->band : task->rows) - 1) >> y_shift;
   return row - y + ((uint32_t)gpuflow_place_within((int)(y >> y_shift) + offset, last, mirrors) << y_shift);

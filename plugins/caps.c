@@ -36,6 +36,18 @@ static const struct {
     {"S32LE", "int32", GPUFLOW_S32}, {"F32LE", "float32", GPUFLOW_F32}, {"F64LE", "float64", GPUFLOW_F64},
 };
 
+GpuflowType gst_gpuflow_audio_type(const char *format) {
+  guint i = 0;
+  while (i + 1 < G_N_ELEMENTS(types) && !g_str_equal(format, types[i].audio)) i++;
+  return types[i].type;
+}
+
+const char *gst_gpuflow_tensor_type(GpuflowType type) {
+  for (guint i = 0; i < G_N_ELEMENTS(types); i++)
+    if (types[i].type == type && types[i].tensor) return types[i].tensor;
+  return type == GPUFLOW_S24 ? "int32" : "uint16";
+}
+
 GstCaps *gst_gpuflow_caps_new(gboolean on_host, gboolean on_device) {
   GstCaps *caps = on_host ? gst_caps_from_string(all_caps) : gst_caps_new_empty();
   if (on_device) {
@@ -94,6 +106,22 @@ static void describe_components(GpuflowFormat *format, const GstVideoFormatInfo 
         (GpuflowComponent){.role = GPUFLOW_ROLE_ALPHA, .offset = spare_offset, .step = 4};
 }
 
+static void describe_colours(GpuflowLayout *layout, const GstVideoFormatInfo *video, const char *colours) {
+  static const GpuflowMatrix matrices[] = {[GST_VIDEO_COLOR_MATRIX_FCC] = GPUFLOW_FCC,
+                                           [GST_VIDEO_COLOR_MATRIX_BT709] = GPUFLOW_BT709,
+                                           [GST_VIDEO_COLOR_MATRIX_BT601] = GPUFLOW_BT601,
+                                           [GST_VIDEO_COLOR_MATRIX_SMPTE240M] = GPUFLOW_SMPTE240M,
+                                           [GST_VIDEO_COLOR_MATRIX_BT2020] = GPUFLOW_BT2020};
+  GstVideoColorimetry colorimetry = {0};
+  if (colours) gst_video_colorimetry_from_string(&colorimetry, colours);
+  GstVideoInfo implied;
+  if (colorimetry.matrix <= GST_VIDEO_COLOR_MATRIX_RGB &&
+      gst_video_info_set_format(&implied, video->format, 2, CLAMP(layout->height, 1, GPUFLOW_MAX_SIDE)))
+    colorimetry.matrix = implied.colorimetry.matrix;
+  layout->format.limited_range = colorimetry.range != GST_VIDEO_COLOR_RANGE_0_255;
+  layout->format.matrix = matrices[colorimetry.matrix % G_N_ELEMENTS(matrices)];
+}
+
 static gboolean video_layout(GpuflowLayout *layout, const GstStructure *structure, GError **error) {
   const char *name = gst_structure_get_string(structure, "format");
   if (!name) return refuse(error, structure, "Video needs a format");
@@ -107,10 +135,8 @@ static gboolean video_layout(GpuflowLayout *layout, const GstStructure *structur
 
   const char *colours = gst_structure_get_string(structure, "colorimetry");
   const char *interlacing = gst_structure_get_string(structure, "interlace-mode");
-  GstVideoColorimetry colorimetry = {0};
-  if (colours) gst_video_colorimetry_from_string(&colorimetry, colours);
-  layout->format.limited_range =
-      GST_VIDEO_FORMAT_INFO_IS_YUV(video) && colorimetry.range != GST_VIDEO_COLOR_RANGE_0_255;
+  layout->format.has_alpha = GST_VIDEO_FORMAT_INFO_HAS_ALPHA(video);
+  if (GST_VIDEO_FORMAT_INFO_IS_YUV(video)) describe_colours(layout, video, colours);
   layout->format.interlaced = video->h_sub[1] && interlacing && !g_str_equal(interlacing, "progressive");
   return TRUE;
 }
@@ -223,8 +249,7 @@ static void append(GstCaps *caps, GstStructure *structure) {
   gst_caps_append_structure_full(caps, structure, gst_caps_features_new_any());
 }
 
-/* The fields that a picture and its mask share, under another name. */
-static GstStructure *same_picture(const GstStructure *structure, const char *name) {
+GstStructure *gst_gpuflow_same_picture(const GstStructure *structure, const char *name) {
   GstStructure *picture = gst_structure_copy(structure);
   gst_structure_set_name(picture, name);
   gst_structure_remove_fields(picture, "format", "colorimetry", "chroma-site", "mastering-display-info",
@@ -241,7 +266,7 @@ static void append_masks(GstCaps *caps, const GstStructure *structure) {
     append(caps, gst_structure_copy(structure));
   if (is_known && layout.format.kind == GPUFLOW_SIGNAL) return;
 
-  GstStructure *mask = same_picture(structure, "video/x-raw");
+  GstStructure *mask = gst_gpuflow_same_picture(structure, "video/x-raw");
   gst_structure_set(mask, "format", G_TYPE_STRING, "GRAY8", NULL);
   if (is_known) {
     layout = gpuflow_layout_mask(&layout);
@@ -254,17 +279,36 @@ static void append_masks(GstCaps *caps, const GstStructure *structure) {
 }
 
 static void append_masked(GstCaps *caps, const GstStructure *mask) {
-  append(caps, same_picture(mask, "video/x-raw"));
-  append(caps, same_picture(mask, "video/x-bayer"));
+  append(caps, gst_gpuflow_same_picture(mask, "video/x-raw"));
+  append(caps, gst_gpuflow_same_picture(mask, "video/x-bayer"));
   GstStructure *tensor = gst_structure_new_empty("other/tensors");
   const GValue *rate = gst_structure_get_value(mask, "framerate");
   if (rate) gst_structure_set_value(tensor, "framerate", rate);
   append(caps, tensor);
 }
 
+/* The same comes first, as it takes no work. */
+static void append_reshaped(GstCaps *caps, const GstStructure *structure, GpuflowResult result) {
+  append(caps, gst_structure_copy(structure));
+  if (result == GPUFLOW_RESULT_CONVERTED && !gst_structure_has_name(structure, "audio/x-raw")) {
+    append_masked(caps, structure);
+    return;
+  }
+  GstStructure *open = gst_structure_copy(structure);
+  gst_structure_remove_fields(open, "width", "height", "pixel-aspect-ratio", "dimensions", NULL);
+  if (result == GPUFLOW_RESULT_CONVERTED || gst_structure_has_name(open, "video/x-bayer"))
+    gst_structure_remove_field(open, "format");
+  append(caps, open);
+}
+
 void gst_gpuflow_caps_append_opposite(GstCaps *caps, const GstStructure *structure, GstPadDirection direction,
                                       GpuflowResult result) {
-  gboolean is_mask = result == GPUFLOW_RESULT_MASK && !gst_structure_has_name(structure, "audio/x-raw");
+  const gboolean is_audio = gst_structure_has_name(structure, "audio/x-raw"),
+                 is_mask = result == GPUFLOW_RESULT_MASK && !is_audio;
+  if (result == GPUFLOW_RESULT_RESIZED || result == GPUFLOW_RESULT_CONVERTED) {
+    append_reshaped(caps, structure, result);
+    return;
+  }
   if (is_mask && direction == GST_PAD_SINK)
     append_masks(caps, structure);
   else if (is_mask && gst_structure_has_name(structure, "video/x-raw"))

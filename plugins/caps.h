@@ -26,6 +26,14 @@ gboolean gst_gpuflow_info_from_caps(GstGpuflowInfo *info, const GstCaps *caps, G
 
 gboolean gst_gpuflow_check_size(gsize size, GError **error);
 
+/* The type of one of gpuflow's audio formats; and the name of the narrowest type of tensor that holds a type.
+ */
+GpuflowType gst_gpuflow_audio_type(const char *format);
+const char *gst_gpuflow_tensor_type(GpuflowType type);
+
+/* The fields that pictures in any format share, under another name. The caller owns the structure. */
+GstStructure *gst_gpuflow_same_picture(const GstStructure *structure, const char *name);
+
 /* Appends what `structure`, on a pad of `direction`, allows on the other pad of an element that gives
  * `result`. The new structures take any memory. */
 void gst_gpuflow_caps_append_opposite(GstCaps *caps, const GstStructure *structure, GstPadDirection direction,

@@ -13,7 +13,8 @@ typedef GstGpuflowElementClass GstGpuDownloadClass;
 G_DEFINE_TYPE(GstGpuDownload, gst_gpuflow_download, gst_gpuflow_element_get_type())
 
 /* Downstream gets CUDA memory if it names that, unless the chain is on the CPU and host memory will do. */
-static GstCaps *choose_caps(GstGpuflowElement *element, GstCaps *possible) {
+static GstCaps *choose_caps(GstGpuflowElement *element, const GstCaps *input, GstCaps *possible,
+                            GError **error) {
   GstGpuDownload *self = (GstGpuDownload *)element;
   gst_clear_caps(&self->cuda_caps);
   GstCaps *host = gst_caps_copy_nth(possible, 0);

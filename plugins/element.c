@@ -38,16 +38,20 @@ static gboolean set_caps(GstGpuflowElement *self, GstCaps *caps) {
   const GstGpuflowElementClass *klass = gst_gpuflow_element_class(self);
   self->needs_caps = FALSE;
   g_autoptr(GError) error = NULL;
-  if (!gst_gpuflow_inlet_set_caps(&self->inlet, caps, &error) ||
-      (klass->prepare && !klass->prepare(self, &self->inlet.info.layout, &error))) {
+  g_autoptr(GstCaps) result = NULL;
+  if (gst_gpuflow_inlet_set_caps(&self->inlet, caps, &error)) {
+    if (klass->prepare) klass->prepare(self);
+    g_autoptr(GstCaps) possible = opposite_caps(self, self->sink, caps, TRUE);
+    result =
+        klass->choose_caps ? klass->choose_caps(self, caps, possible, &error) : g_steal_pointer(&possible);
+  }
+  if (!result) {
     gst_gpuflow_inlet_refuse(&self->inlet, caps);
     gst_gpuflow_element_fail(self, NULL, error);
     return FALSE;
   }
   self->duration = self->inlet.info.duration;
-  g_autoptr(GstCaps) possible = opposite_caps(self, self->sink, caps, TRUE);
-  g_autoptr(GstCaps) result =
-      gst_caps_fixate(klass->choose_caps ? klass->choose_caps(self, possible) : g_steal_pointer(&possible));
+  result = gst_caps_fixate(result);
   return gst_gpuflow_delivery_push_event(self->delivery, gst_event_new_caps(result));
 }
 

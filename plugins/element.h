@@ -37,10 +37,10 @@ typedef struct {
 
   /* Each may be NULL. */
   GpuflowResult (*get_result)(GstGpuflowElement *self,
-                              gboolean is_prepared); /* or what the next `prepare` would make it */
-  gboolean (*prepare)(GstGpuflowElement *self, const GpuflowLayout *layout,
-                      GError **error);                                 /* for new caps */
-  GstCaps *(*choose_caps)(GstGpuflowElement *self, GstCaps *possible); /* for the source pad */
+                              gboolean is_prepared); /* or what the next `prepare` makes it */
+  void (*prepare)(GstGpuflowElement *self);          /* before new caps */
+  GstCaps *(*choose_caps)(GstGpuflowElement *self, const GstCaps *input, GstCaps *possible,
+                          GError **error); /* for the source pad */
   gboolean (*receive)(GstGpuflowElement *self, GstBuffer **buffer,
                       GError **error); /* at the start of a chain, for each buffer */
   GpuflowArray *(*process)(GstGpuflowElement *self, GstBuffer *buffer, GpuflowArray *array,

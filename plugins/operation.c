@@ -1,11 +1,14 @@
 /* The element of any operation. Its class, properties and all, comes from the descriptor. */
 #include "operand.h"
+#include "regions.h"
+#include "shape.h"
 
 typedef struct {
   GstGpuflowElement parent;
   GpuflowStep *step;
   GpuflowStep
-      *wanted; /* holds the parameters that shape the result, which `step` gets together with new caps */
+      *wanted;  /* holds the parameters that shape the result, which `step` gets together with new caps */
+  char *format; /* under the object lock */
 } Element;
 
 typedef struct {
@@ -28,7 +31,7 @@ static GpuflowResult get_result(GstGpuflowElement *self, gboolean is_prepared) {
   return gpuflow_step_get_result(is_prepared ? ((Element *)self)->step : ((Element *)self)->wanted);
 }
 
-static gboolean prepare(GstGpuflowElement *self, const GpuflowLayout *layout, GError **error) {
+static void prepare(GstGpuflowElement *self) {
   for (guint i = 0; i < operation_of(self)->n_parameters; i++) {
     const GpuflowParameter *parameter = &operation_of(self)->parameters[i];
     g_autoptr(GArray) numbers =
@@ -36,9 +39,24 @@ static gboolean prepare(GstGpuflowElement *self, const GpuflowLayout *layout, GE
     if (numbers)
       gpuflow_step_set(((Element *)self)->step, parameter->name, (gpointer)numbers->data, numbers->len, NULL);
   }
+}
+
+static char *get_format(GstGpuflowElement *self) {
+  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(GST_OBJECT_GET_LOCK(self));
+  return g_strdup(((Element *)self)->format);
+}
+
+static GstCaps *choose_caps(GstGpuflowElement *self, const GstCaps *input, GstCaps *possible,
+                            GError **error) {
+  GpuflowStep *step = ((Element *)self)->step;
+  g_autofree char *format = get_format(self);
+  if (operation_of(self)->result >= GPUFLOW_RESULT_RESIZED)
+    return gst_gpuflow_shape_negotiate(step, operation_of(self), self->src, input, format, error);
   GpuflowLayout output;
   return gst_gpuflow_operand_has_pad(self->operand) ||
-         gpuflow_step_prepare(((Element *)self)->step, layout, &output, error);
+                 gpuflow_step_prepare(step, &self->inlet.info.layout, &output, error)
+             ? gst_caps_ref(possible)
+             : NULL;
 }
 
 static GpuflowArray *process(GstGpuflowElement *self, GstBuffer *buffer, GpuflowArray *array,
@@ -55,6 +73,12 @@ static GpuflowArray *process(GstGpuflowElement *self, GstBuffer *buffer, Gpuflow
     return NULL;
   }
   array = gpuflow_step_record(((Element *)self)->step, array, operand, error);
+  GpuflowPlacement placement;
+  if (operation_of(self)->result == GPUFLOW_RESULT_RESIZED &&
+      gpuflow_step_get_placement(((Element *)self)->step, &placement)) {
+    gst_gpuflow_buffer_move_regions(buffer, &placement);
+    gst_gpuflow_buffer_move_notes(buffer, &placement);
+  }
   GpuflowReport *report = array && self->reporter ? gpuflow_step_take_report(((Element *)self)->step) : NULL;
   if (report)
     gst_gpuflow_reporter_add(self->reporter, report, buffer, &self->inlet, gpuflow_array_get_layout(array));
@@ -68,18 +92,33 @@ static GstStateChangeReturn change_state(GstElement *element, GstStateChange cha
   g_autoptr(GError) error = NULL;
   g_autoptr(GpuflowChain) chain =
       change == GST_STATE_CHANGE_READY_TO_PAUSED ? gst_gpuflow_element_find_chain(self) : NULL;
+  g_autofree char *format = get_format(self);
   if (change != GST_STATE_CHANGE_READY_TO_PAUSED ||
-      gpuflow_step_check(((Element *)self)->step, chain, gst_gpuflow_operand_has_pad(self->operand), &error))
+      (gst_gpuflow_shape_check_format(format, &error) &&
+       gpuflow_step_check(((Element *)self)->step, chain, gst_gpuflow_operand_has_pad(self->operand),
+                          &error)))
     return GST_ELEMENT_CLASS(parent_class)->change_state(element, change);
   gst_gpuflow_post_error(element, error);
   return GST_STATE_CHANGE_FAILURE;
 }
 
-/* It comes after the operation's parameters. */
-static gboolean is_interval(GObject *object, guint id) { return id > operation_of(object)->n_parameters; }
+/* These come after the operation's parameters. */
+enum { INTERVAL = 1, FORMAT };
+
+static gboolean is_own(GObject *object, guint id, guint property) {
+  return id == operation_of(object)->n_parameters + property;
+}
 
 static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
-  if (is_interval(object, id)) {
+  if (is_own(object, id, FORMAT)) {
+    GST_OBJECT_LOCK(object);
+    g_free(((Element *)object)->format);
+    ((Element *)object)->format = g_value_dup_string(value);
+    GST_OBJECT_UNLOCK(object);
+    gst_gpuflow_element_renew_caps((GstGpuflowElement *)object);
+    return;
+  }
+  if (is_own(object, id, INTERVAL)) {
     gst_gpuflow_reporter_set_interval(((GstGpuflowElement *)object)->reporter, g_value_get_double(value));
     return;
   }
@@ -91,9 +130,10 @@ static void set_property(GObject *object, guint id, const GValue *value, GParamS
   g_autofree double *numbers = g_new(double, count);
   for (guint i = 0; i < count; i++) {
     const GValue *entry = GST_VALUE_HOLDS_ARRAY(value) ? gst_value_array_get_value(value, i) : value;
-    numbers[i] = G_VALUE_HOLDS_ENUM(entry)  ? g_value_get_enum(entry)
-                 : G_VALUE_HOLDS_INT(entry) ? g_value_get_int(entry)
-                                            : g_value_get_double(entry);
+    numbers[i] = G_VALUE_HOLDS_ENUM(entry)      ? g_value_get_enum(entry)
+                 : G_VALUE_HOLDS_BOOLEAN(entry) ? g_value_get_boolean(entry)
+                 : G_VALUE_HOLDS_INT(entry)     ? g_value_get_int(entry)
+                                                : g_value_get_double(entry);
   }
   g_autoptr(GError) error = NULL;
   if (!gpuflow_step_set(holder_of(object, id), spec->name, numbers, count, &error))
@@ -103,7 +143,11 @@ static void set_property(GObject *object, guint id, const GValue *value, GParamS
 }
 
 static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec) {
-  if (is_interval(object, id)) {
+  if (is_own(object, id, FORMAT)) {
+    g_value_take_string(value, get_format((GstGpuflowElement *)object));
+    return;
+  }
+  if (is_own(object, id, INTERVAL)) {
     g_value_set_double(value, gst_gpuflow_reporter_get_interval(((GstGpuflowElement *)object)->reporter));
     return;
   }
@@ -111,6 +155,7 @@ static void get_property(GObject *object, guint id, GValue *value, GParamSpec *s
   if (G_VALUE_HOLDS_STRING(value))
     g_value_take_string(value, gpuflow_step_get_text(((Element *)object)->step, spec->name));
   if (G_VALUE_HOLDS_ENUM(value)) g_value_set_enum(value, (gint)g_array_index(numbers, double, 0));
+  if (G_VALUE_HOLDS_BOOLEAN(value)) g_value_set_boolean(value, g_array_index(numbers, double, 0) != 0);
   if (G_VALUE_HOLDS_INT(value)) g_value_set_int(value, (gint)g_array_index(numbers, double, 0));
   if (G_VALUE_HOLDS_DOUBLE(value)) g_value_set_double(value, g_array_index(numbers, double, 0));
   for (guint i = 0; GST_VALUE_HOLDS_ARRAY(value) && i < numbers->len; i++) {
@@ -137,6 +182,8 @@ static GParamSpec *new_spec(const GpuflowOperation *operation, const GpuflowPara
     return g_param_spec_enum(name, name, text, register_choices(operation, parameter),
                              (gint)parameter->initial,
                              flags | (parameter->shapes_result ? 0 : GST_PARAM_CONTROLLABLE));
+  if (parameter->kind == GPUFLOW_PARAMETER_FLAG)
+    return g_param_spec_boolean(name, name, text, parameter->initial != 0, flags);
   if (parameter->kind == GPUFLOW_PARAMETER_INTEGER)
     return g_param_spec_int(name, name, text, (gint)parameter->minimum, (gint)parameter->maximum,
                             (gint)parameter->initial, flags);
@@ -149,6 +196,7 @@ static GParamSpec *new_spec(const GpuflowOperation *operation, const GpuflowPara
 static void finalize(GObject *object) {
   gpuflow_step_free(((Element *)object)->step);
   gpuflow_step_free(((Element *)object)->wanted);
+  g_free(((Element *)object)->format);
   parent_class->finalize(object);
 }
 
@@ -165,6 +213,7 @@ static void init_class(gpointer g_class, gpointer data) {
   klass->get_result = get_result;
   klass->takes_operand = operation->takes_operand;
   klass->prepare = prepare;
+  klass->choose_caps = choose_caps;
   klass->process = process;
   klass->restart = restart;
   g_autofree char *name = g_strdup_printf("gpuflow %s", operation->name);
@@ -177,7 +226,16 @@ static void init_class(gpointer g_class, gpointer data) {
       "interval", "The seconds that a report covers, to the nearest buffer; 0 is every buffer",
       GPUFLOW_PARAMETER_NUMBER, 0, 86400};
   if (operation->reports == GPUFLOW_REPORTS_SUMMARIES)
-    g_object_class_install_property(object, operation->n_parameters + 1, new_spec(operation, &interval));
+    g_object_class_install_property(object, operation->n_parameters + INTERVAL,
+                                    new_spec(operation, &interval));
+  static const GpuflowParameter format = {
+      "format",
+      "Of the result: any in [Data](data.md#formats), or `GRAY_F32`, `RGB_F32` or `RGBP_F32`, which are "
+      "tensors. Unset, it is the "
+      "input's if downstream takes that, and else the one that loses least",
+      GPUFLOW_PARAMETER_TEXT};
+  if (operation->takes_format)
+    g_object_class_install_property(object, operation->n_parameters + FORMAT, new_spec(operation, &format));
 }
 
 static void init_instance(GTypeInstance *instance, gpointer g_class) {

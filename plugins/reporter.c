@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 
+#include "regions.h"
 #include "summary.h"
 #include "tracker.h"
 
@@ -20,6 +21,7 @@ typedef struct {
 typedef struct {
   GstMeta meta;
   Note *note;
+  GArray *moves; /* GpuflowPlacement, of each crop or scale since; or NULL */
 } NoteMeta;
 
 struct GstGpuflowReporter {
@@ -47,17 +49,22 @@ static void note_unref(Note *note) {
 
 static const GstMetaInfo *meta_info(void);
 
-static void attach(GstBuffer *buffer, Note *note) {
+static void attach(GstBuffer *buffer, Note *note, GArray *moves) {
   g_atomic_ref_count_inc(&note->references);
-  ((NoteMeta *)gst_buffer_add_meta(buffer, meta_info(), NULL))->note = note;
+  NoteMeta *meta = (NoteMeta *)gst_buffer_add_meta(buffer, meta_info(), NULL);
+  meta->note = note;
+  meta->moves = moves ? g_array_copy(moves) : NULL;
 }
 
 static gboolean init_meta(GstMeta *meta, gpointer unused, GstBuffer *buffer) { return TRUE; }
 
-static void free_meta(GstMeta *meta, GstBuffer *buffer) { note_unref(((NoteMeta *)meta)->note); }
+static void free_meta(GstMeta *meta, GstBuffer *buffer) {
+  note_unref(((NoteMeta *)meta)->note);
+  g_clear_pointer(&((NoteMeta *)meta)->moves, g_array_unref);
+}
 
 static gboolean copy_meta(GstBuffer *to, GstMeta *meta, GstBuffer *from, GQuark type, gpointer data) {
-  attach(to, ((NoteMeta *)meta)->note);
+  attach(to, ((NoteMeta *)meta)->note, ((NoteMeta *)meta)->moves);
   return TRUE;
 }
 
@@ -113,6 +120,25 @@ GpuflowJob *gst_gpuflow_buffer_get_noted_job(GstBuffer *buffer) {
   return meta->note->report ? gpuflow_job_ref(gpuflow_report_get_job(meta->note->report)) : NULL;
 }
 
+void gst_gpuflow_buffer_move_notes(GstBuffer *buffer, const GpuflowPlacement *placement) {
+  gpointer state = NULL;
+  for (NoteMeta *meta;
+       (meta = (NoteMeta *)gst_buffer_iterate_meta_filtered(buffer, &state, meta_info()->api));) {
+    if (!meta->moves) meta->moves = g_array_new(FALSE, FALSE, sizeof *placement);
+    g_array_append_vals(meta->moves, placement, 1);
+  }
+}
+
+static void add_regions(GstBuffer *buffer, const Note *note, const GArray *moves) {
+  for (guint i = 0; i < note->n_regions; i++) {
+    GpuflowChangedRegion region = note->regions[i];
+    gboolean is_left = TRUE;
+    for (guint j = 0; is_left && moves && j < moves->len; j++)
+      is_left = gst_gpuflow_region_move(&region, &g_array_index(moves, GpuflowPlacement, j));
+    if (is_left) gst_gpuflow_buffer_add_region(buffer, &region, (gint)i);
+  }
+}
+
 void gst_gpuflow_buffer_read_notes(GstBuffer **buffer, GQueue *events) {
   const GType api = meta_info()->api;
   if (!gst_buffer_get_meta(*buffer, api)) return;
@@ -121,7 +147,7 @@ void gst_gpuflow_buffer_read_notes(GstBuffer **buffer, GQueue *events) {
     const Note *note = ((NoteMeta *)meta)->note;
     g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&note->reporter->lock);
     while (note->report) read_first(note->reporter, events);
-    if (note->n_regions) gst_gpuflow_buffer_add_regions(*buffer, note->regions, note->n_regions);
+    add_regions(*buffer, note, ((NoteMeta *)meta)->moves);
   }
 }
 
@@ -167,7 +193,7 @@ void gst_gpuflow_reporter_add(GstGpuflowReporter *reporter, GpuflowReport *repor
   gst_object_ref(reporter->element);
   *note = (Note){.reporter = reporter, report, times, reporter->interval};
   g_atomic_ref_count_init(&note->references);
-  attach(buffer, note);
+  attach(buffer, note, NULL);
   g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&reporter->lock);
   read_dropped(reporter);
   g_queue_push_tail(&reporter->notes, note);

@@ -33,6 +33,9 @@ void gst_gpuflow_reporter_take_flushed(GstGpuflowReporter *reporter, GQueue *eve
 /* The job that the buffer's first unread note waits for, which the caller owns; or NULL. */
 GpuflowJob *gst_gpuflow_buffer_get_noted_job(GstBuffer *buffer);
 
+/* Has the regions that a writable buffer is yet to get follow a crop or a scale. */
+void gst_gpuflow_buffer_move_notes(GstBuffer *buffer, const GpuflowPlacement *placement);
+
 /* Reads the notes of a buffer whose job is done, takes them off it, and puts any regions on it. Adds the
  * events that are due to `events`. */
 void gst_gpuflow_buffer_read_notes(GstBuffer **buffer, GQueue *events);

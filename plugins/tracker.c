@@ -1,12 +1,5 @@
 #include "tracker.h"
 
-#include <gst/video/video.h>
-
-#ifdef GST_GPUFLOW_HAS_ANALYTICS
-#define GST_USE_UNSTABLE_API
-#include <gst/analytics/analytics.h>
-#endif
-
 static const GstClockTime longest_learning = 2 * GST_SECOND;
 
 /* Timestamps are rounded, by some containers to a millisecond. */
@@ -96,19 +89,4 @@ void gst_gpuflow_tracker_add(GstGpuflowTracker *tracker, const GpuflowChanges *c
 void gst_gpuflow_tracker_close(GstGpuflowTracker *tracker, GQueue *reports) {
   while (tracker->open) end_event(tracker, tracker->open->data, reports);
   tracker->has_begun = tracker->was_learning = FALSE;
-}
-
-void gst_gpuflow_buffer_add_regions(GstBuffer *buffer, const GpuflowChangedRegion *regions, guint count) {
-  const GQuark motion = g_quark_from_static_string("motion");
-  for (const GpuflowChangedRegion *region = regions; region < regions + count; region++) {
-    gst_buffer_add_video_region_of_interest_meta_id(buffer, motion, region->x, region->y, region->width,
-                                                    region->height)
-        ->id = (gint)(region - regions);
-#ifdef GST_GPUFLOW_HAS_ANALYTICS
-    GstAnalyticsRelationMeta *meta = gst_buffer_get_analytics_relation_meta(buffer);
-    gst_analytics_relation_meta_add_od_mtd(meta ? meta : gst_buffer_add_analytics_relation_meta(buffer),
-                                           motion, (gint)region->x, (gint)region->y, (gint)region->width,
-                                           (gint)region->height, 1, &(GstAnalyticsODMtd){0});
-#endif
-  }
 }

@@ -22,6 +22,3 @@ typedef struct {
 void gst_gpuflow_tracker_add(GstGpuflowTracker *tracker, const GpuflowChanges *changes,
                              const GstGpuflowTimes *times, GQueue *reports);
 void gst_gpuflow_tracker_close(GstGpuflowTracker *tracker, GQueue *reports);
-
-/* Describes the regions in metas of a writable buffer. */
-void gst_gpuflow_buffer_add_regions(GstBuffer *buffer, const GpuflowChangedRegion *regions, guint count);

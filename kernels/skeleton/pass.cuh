@@ -122,7 +122,9 @@ GPUFLOW_INLINE T sample_at(const uint8_t *at, bool is_aligned) {
   const int size = gpuflow_type_size(TYPE);
   uint64_t bits = 0;
   if (is_aligned && size % 2 == 0) {
-    bits = size == 2 ? __ldg((const unsigned short *)at) : size == 4 ? __ldg((const uint32_t *)at) : __ldg((const uint64_t *)at);
+    bits = size == 2   ? __ldg((const unsigned short *)at)
+           : size == 4 ? __ldg((const uint32_t *)at)
+                       : __ldg((const uint64_t *)at);
   } else {
 #pragma unroll
     for (int j = 0; j < size; j++) bits |= (uint64_t)__ldg(at + j) << 8 * j;

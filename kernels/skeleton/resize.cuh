@@ -5,8 +5,8 @@
 #include "kernels/resize.h"
 #include "kernels/skeleton/pass.cuh"
 
-// Each column is summed from the top down, and then the columns from the left. The sums start at -0, which adds nothing
-// to any number, -0 too.
+// Each column is summed from the top down, and then the columns from the left. The sums start at -0, which
+// adds nothing to any number, -0 too.
 template <class T, GpuflowType TYPE, int OFFSET, int STEP, int X_SHIFT, int Y_SHIFT, int N>
 GPUFLOW_INLINE Lanes<T, N> resize(const GpuflowPort &port, const GpuflowTask &task, Tile tile,
                                   const GpuflowConstant *constants, int component) {
@@ -15,7 +15,8 @@ GPUFLOW_INLINE Lanes<T, N> resize(const GpuflowPort &port, const GpuflowTask &ta
   const int left = (int)(tile.column >> X_SHIFT), y = gpuflow_task_y(&task, tile.row) >> Y_SHIFT;
   const GpuflowTaps rows = gpuflow_axis_taps(&resizing.down, y);
   const int64_t pitch = port.pitch;
-  const uint8_t *top = port.data + (gpuflow_resizing_band(&resizing, &task, tile.row) + rows.first) * pitch + OFFSET;
+  const uint8_t *top =
+      port.data + (gpuflow_resizing_band(&resizing, &task, tile.row) + rows.first) * pitch + OFFSET;
   GpuflowTaps taps[N];
   EACH_LANE(N) taps[i] = gpuflow_axis_taps(&across, left + i);
 
@@ -48,9 +49,11 @@ GPUFLOW_INLINE Lanes<T, N> resize(const GpuflowPort &port, const GpuflowTask &ta
 // Repeats each sample where the result has more, and takes the mean of two where it has fewer: rows first.
 template <int LANES, int FROM_X, int FROM_Y, int TO_X, int TO_Y, class T, class Task, class Compute>
 GPUFLOW_INLINE Lanes<T, (LANES >> TO_X)> resample(const Task &task, Tile tile, Compute compute) {
-  Lanes<T, (LANES >> FROM_X)> from = compute(task, Tile{tile.column, tile.row & ~FROM_Y, tile.tasks, 0, tile.is_whole});
+  Lanes<T, (LANES >> FROM_X)> from =
+      compute(task, Tile{tile.column, tile.row & ~FROM_Y, tile.tasks, 0, tile.is_whole});
   if constexpr (TO_Y > FROM_Y) {
-    const auto below = compute(task, Tile{tile.column, min(tile.row + 1, task.rows - 1), tile.tasks, 0, tile.is_whole});
+    const auto below =
+        compute(task, Tile{tile.column, min(tile.row + 1, task.rows - 1), tile.tasks, 0, tile.is_whole});
     EACH_LANE(LANES >> FROM_X) from[i] = (from[i] + below[i]) * (T)0.5;
   }
   const int inside = (int)min(task.columns - tile.column, (int64_t)LANES);

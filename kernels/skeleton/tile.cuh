@@ -168,7 +168,8 @@ GPUFLOW_INLINE void remember(const GpuflowMemo &memo, uint32_t row, int64_t colu
 }
 
 template <GpuflowType TYPE, int SIZE, class T, int N>
-GPUFLOW_INLINE Lanes<T, N> exchange(const GpuflowMemo &memo, uint32_t row, int64_t column, const Lanes<T, N> &values) {
+GPUFLOW_INLINE Lanes<T, N> exchange(const GpuflowMemo &memo, uint32_t row, int64_t column,
+                                    const Lanes<T, N> &values) {
   const Lanes<T, N> old = recall<T, TYPE, SIZE, N>(memo, row, column);
   remember<TYPE, SIZE>(memo, row, column, column + N, values);
   return old;

@@ -12,11 +12,12 @@ struct Square {
 
   // If so, there need be no check between the loads, and they are all in flight at once.
   GPUFLOW_INLINE bool is_whole(const GpuflowTask &task, Tile tile) {
-    return task.is_aligned && (task.columns % LANES == 0 || tile.column + (TILES + 1) * LANES <= task.columns);
+    return task.is_aligned &&
+           (task.columns % LANES == 0 || tile.column + (TILES + 1) * LANES <= task.columns);
   }
 
-  // `compute` works out the input for any tile. It is asked for whole tiles, which keeps its loads aligned, and the
-  // compiler drops the lanes that are out of reach. What lies outside the image is arbitrary.
+  // `compute` works out the input for any tile. It is asked for whole tiles, which keeps its loads aligned,
+  // and the compiler drops the lanes that are out of reach. What lies outside the image is arbitrary.
   template <class Task, class Compute>
   GPUFLOW_INLINE Row read(const Task &task, Tile tile, int tap, bool is_whole, Compute compute) {
     const uint32_t row = gpuflow_task_row_near(&task, tile.row, tap - RADIUS, Y_SHIFT, MIRRORS);
@@ -25,7 +26,8 @@ struct Square {
     for (int side = -TILES; side <= TILES; side++) {
       const int64_t column = tile.column + side * LANES;
       const bool exists = (uint64_t)column < (uint64_t)task.columns;
-      const Lanes<T, N> values = compute(task, Tile{exists ? column : tile.column, row, tile.tasks, 0, is_whole});
+      const Lanes<T, N> values =
+          compute(task, Tile{exists ? column : tile.column, row, tile.tasks, 0, is_whole});
       EACH_LANE(N) {
         const int at = RADIUS + side * N + i;
         if (at >= 0 && at < WIDTH) all[at] = values[i];
@@ -57,7 +59,8 @@ struct Square {
 
 // `fold` takes the value so far, a sample and the index of its weight.
 template <int RADIUS, int LANES, int X_SHIFT, int Y_SHIFT, class T, class Task, class Compute, class Fold>
-GPUFLOW_INLINE Lanes<T, (LANES >> X_SHIFT)> window(const Task &task, Tile tile, T start, Compute compute, Fold fold) {
+GPUFLOW_INLINE Lanes<T, (LANES >> X_SHIFT)> window(const Task &task, Tile tile, T start, Compute compute,
+                                                   Fold fold) {
   using S = Square<RADIUS, LANES, X_SHIFT, Y_SHIFT, false, T>;
   typename S::Row columns = spread<T, S::WIDTH>(start);
   const auto fold_row = [&](int tap, bool is_whole) {
@@ -75,7 +78,8 @@ GPUFLOW_INLINE Lanes<T, (LANES >> X_SHIFT)> window(const Task &task, Tile tile, 
 
   Lanes<T, S::N> values = spread<T, S::N>(start);
 #pragma unroll
-  for (int tap = 0; tap <= 2 * RADIUS; tap++) EACH_LANE(S::N) values[i] = fold(values[i], columns[i + tap], tap);
+  for (int tap = 0; tap <= 2 * RADIUS; tap++)
+    EACH_LANE(S::N) values[i] = fold(values[i], columns[i + tap], tap);
   return values;
 }
 

@@ -5,7 +5,7 @@
 #include "cpu/machine.h"
 
 const void *gpuflow_machine_compute_again(const Machine *machine, GpuflowValue index, const GpuflowTask *task,
-                                 Span span, guint8 *out) {
+                                          Span span, guint8 *out) {
   const GArray *slice = machine->schedule->instructions[index].slice;
   machine->spare->task = task;
   for (guint i = 0; i < slice->len; i++)
@@ -29,15 +29,17 @@ void gpuflow_machine_before(const Machine *machine, GpuflowValue index, Span spa
   const void *seam = here;
   if (earlier && history && task->previous >= 0) {
     const GpuflowTask *previous = linked(machine, task->previous);
-    seam = gpuflow_machine_compute_again(machine, index, previous,
-                         (Span){previous->columns - distance + span.column, span.row, earlier}, NULL);
+    seam = gpuflow_machine_compute_again(
+        machine, index, previous, (Span){previous->columns - distance + span.column, span.row, earlier},
+        NULL);
   } else if (earlier && history && history->data) {
     seam = history->data + span.row * history->pitch + span.column * size;
   }
   memcpy(out, seam, earlier * size);
   if (outside > earlier) {
     Span left = {span.column - distance + earlier, span.row, outside - earlier};
-    memcpy(out + earlier * size, gpuflow_machine_compute_again(machine, index, task, left, NULL), left.count * size);
+    memcpy(out + earlier * size, gpuflow_machine_compute_again(machine, index, task, left, NULL),
+           left.count * size);
   }
   memcpy(out + outside * size, here, (span.count - outside) * size);
 
@@ -73,21 +75,26 @@ static void fill_edges(const GpuflowInstruction *gather, const Reach *reach, gui
   for (int x = reach->left; x < reach->right; x++) {
     if (x == reach->first) x = reach->end;
     if (x < reach->right)
-      memcpy(inside + (x - reach->first) * size, inside + (gpuflow_place_within(x, reach->last, gather->mirrors) - reach->first) * size, size);
+      memcpy(inside + (x - reach->first) * size,
+             inside + (gpuflow_place_within(x, reach->last, gather->mirrors) - reach->first) * size, size);
   }
 }
 
-/* Points `taps` at the first column that the image has, in each row of the square. Most are there from the strip above. */
-static void find_rows(const Machine *machine, GpuflowValue index, Span span, const Reach *reach, const void **taps) {
+/* Points `taps` at the first column that the image has, in each row of the square. Most are there from the
+ * strip above. */
+static void find_rows(const Machine *machine, GpuflowValue index, Span span, const Reach *reach,
+                      const void **taps) {
   const GpuflowInstruction *gather = gpuflow_instruction_at(machine->schedule->pass->instructions, index);
   for (int tap = 0, n_taps = 2 * gather->radius + 1; tap < n_taps; tap++) {
-    const guint32 row = gpuflow_task_row_near(machine->task, span.row << gather->y_shift, tap - gather->radius, gather->y_shift, gather->mirrors);
+    const guint32 row = gpuflow_task_row_near(machine->task, span.row << gather->y_shift,
+                                              tap - gather->radius, gather->y_shift, gather->mirrors);
     const gsize slot = machine->schedule->instructions[index].first_row + (row >> gather->y_shift) % n_taps;
     guint8 *kept = machine->rows + slot * REGISTER_SIZE + MARGIN_SIZE;
     taps[tap] = kept;
     if (machine->row_numbers[slot] == row) continue;
     machine->row_numbers[slot] = row;
-    Span whole = {(gint64)reach->first << gather->x_shift, row, (reach->end - reach->first) << gather->x_shift};
+    Span whole = {(gint64)reach->first << gather->x_shift, row,
+                  (reach->end - reach->first) << gather->x_shift};
     gpuflow_machine_compute_again(machine, index, machine->task, whole, kept);
     if (gather->opcode == GPUFLOW_AROUND) fill_edges(gather, reach, kept);
   }
@@ -101,7 +108,8 @@ void gpuflow_machine_window(const Machine *machine, GpuflowValue index, Span spa
   find_rows(machine, index, span, &reach, taps);
   fold(machine, window, taps, reach.end - reach.first, inside);
   fill_edges(window, &reach, inside);
-  for (int tap = 0; tap <= 2 * window->radius; tap++) taps[tap] = inside + (reach.left - reach.first + tap) * (gssize)lane_size(window);
+  for (int tap = 0; tap <= 2 * window->radius; tap++)
+    taps[tap] = inside + (reach.left - reach.first + tap) * (gssize)lane_size(window);
   fold(machine, window, taps, span.count, out);
 }
 
@@ -111,5 +119,6 @@ void gpuflow_machine_around(const Machine *machine, GpuflowValue index, Span spa
   const Reach reach = reach_of(machine, around, span);
   const void **rows = (const void **)out;
   find_rows(machine, index, span, &reach, rows);
-  for (int tap = 0; tap <= 2 * around->radius; tap++) rows[tap] = (const guint8 *)rows[tap] + (reach.left - reach.first) * (gssize)lane_size(around);
+  for (int tap = 0; tap <= 2 * around->radius; tap++)
+    rows[tap] = (const guint8 *)rows[tap] + (reach.left - reach.first) * (gssize)lane_size(around);
 }

@@ -55,8 +55,8 @@ static inline gpointer temporary(const Machine *machine) {
 
 static inline gsize lane_size(const GpuflowInstruction *instruction) { return instruction->wide ? 8 : 4; }
 
-/* `span` is in full-size pixels. The value goes into `out`, or if that is NULL into its own register; one that lies
- * in memory already, which no gather computes again, stays there. */
+/* `span` is in full-size pixels. The value goes into `out`, or if that is NULL into its own register; one
+ * that lies in memory already, which no gather computes again, stays there. */
 void gpuflow_machine_run(Machine *machine, GpuflowValue index, Span span, guint8 *out);
 
 /* The instructions that read neighbours. `span` is in the instruction's own places. */
@@ -64,7 +64,10 @@ void gpuflow_machine_before(const Machine *machine, GpuflowValue index, Span spa
 void gpuflow_machine_window(const Machine *machine, GpuflowValue index, Span span, guint8 *out);
 void gpuflow_machine_around(const Machine *machine, GpuflowValue index, Span span, guint8 *out);
 void gpuflow_machine_resample(const Machine *machine, GpuflowValue index, Span span, guint8 *out);
-void gpuflow_machine_resize(const Machine *machine, const GpuflowInstruction *instruction, Span span, guint8 *out);
+void gpuflow_machine_resize(const Machine *machine, const GpuflowInstruction *instruction, Span span,
+                            guint8 *out);
 
-/* The input of the gather at `index`, somewhere else. `span` is in full-size pixels, and `out` may be NULL. */
-const void *gpuflow_machine_compute_again(const Machine *machine, GpuflowValue index, const GpuflowTask *task, Span span, guint8 *out);
+/* The input of the gather at `index`, somewhere else. `span` is in full-size pixels, and `out` may be NULL.
+ */
+const void *gpuflow_machine_compute_again(const Machine *machine, GpuflowValue index, const GpuflowTask *task,
+                                          Span span, guint8 *out);

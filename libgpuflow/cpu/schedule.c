@@ -13,11 +13,15 @@ void gpuflow_schedule_init(GpuflowSchedule *schedule, const GpuflowPass *pass) {
     for (guint j = 0; j < instruction->n_inputs; j++) {
       gboolean takes_number = instruction->opcode == GPUFLOW_APPLY && j > 0 && j + 1 == instruction->n_inputs;
       scheduled[instruction->inputs[j]].needs_strip |= !takes_number;
-      scheduled[instruction->inputs[j]].runs |= scheduled[i].runs && (instruction->opcode == GPUFLOW_BEFORE || !gpuflow_instruction_gathers(instruction));
+      scheduled[instruction->inputs[j]].runs |=
+          scheduled[i].runs &&
+          (instruction->opcode == GPUFLOW_BEFORE || !gpuflow_instruction_gathers(instruction));
     }
     scheduled[i].first_row = schedule->n_rows;
-    if (instruction->opcode == GPUFLOW_WINDOW || instruction->opcode == GPUFLOW_AROUND) schedule->n_rows += 2 * instruction->radius + 1;
-    /* A pass that resizes has no squares, and keeps its taps there instead: two registers for each of two grids. */
+    if (instruction->opcode == GPUFLOW_WINDOW || instruction->opcode == GPUFLOW_AROUND)
+      schedule->n_rows += 2 * instruction->radius + 1;
+    /* A pass that resizes has no squares, and keeps its taps there instead: two registers for each of two
+     * grids. */
     if (instruction->opcode == GPUFLOW_RESIZE) schedule->n_rows = 4;
     if (gpuflow_instruction_gathers(instruction))
       scheduled[i].slice = gpuflow_instructions_slice(instructions, instruction->inputs[0]);

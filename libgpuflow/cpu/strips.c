@@ -169,16 +169,19 @@ static void apply(const Machine *machine, const GpuflowInstruction *instruction,
 }
 
 static void parity(const GpuflowInstruction *instruction, Span span, guint8 *out) {
-  const gint64 first = instruction->component + (instruction->opcode == GPUFLOW_ROW_PARITY ? span.row : span.column);
+  const gint64 first =
+      instruction->component + (instruction->opcode == GPUFLOW_ROW_PARITY ? span.row : span.column);
   const gsize size = lane_size(instruction), total = span.count * size;
   for (gsize i = 0; i < 2; i++) {
     const gint64 bit = (first + (instruction->opcode == GPUFLOW_COLUMN_PARITY ? (gint64)i : 0)) % 2;
-    memcpy(out + i * size, instruction->wide ? (void *)&(double){(double)bit} : (void *)&(float){(float)bit}, size);
+    memcpy(out + i * size, instruction->wide ? (void *)&(double){(double)bit} : (void *)&(float){(float)bit},
+           size);
   }
   for (gsize done = 2 * size; done < total; done *= 2) memcpy(out + done, out, MIN(done, total - done));
 }
 
-static const void *kept(const Machine *machine, const GpuflowInstruction *instruction, Span span, guint8 *out) {
+static const void *kept(const Machine *machine, const GpuflowInstruction *instruction, Span span,
+                        guint8 *out) {
   const GpuflowMemo *memo = memo_of(machine, instruction);
   const GpuflowType type = instruction->memo_type;
   guint8 *at = memo->data + span.row * memo->pitch + span.column * gpuflow_type_size(type);
@@ -212,7 +215,9 @@ void gpuflow_machine_run(Machine *machine, GpuflowValue index, Span span, guint8
   case GPUFLOW_WINDOW: gpuflow_machine_window(machine, index, span, out); break;
   case GPUFLOW_AROUND: gpuflow_machine_around(machine, index, span, out); break;
   case GPUFLOW_NEAR:
-    value.data = ((const guint8 *const *)machine->values[instruction->inputs[0]].data)[instruction->near.row] + instruction->near.column * lane_size(instruction);
+    value.data =
+        ((const guint8 *const *)machine->values[instruction->inputs[0]].data)[instruction->near.row] +
+        instruction->near.column * lane_size(instruction);
     break;
   case GPUFLOW_RESAMPLE: gpuflow_machine_resample(machine, index, span, out); break;
   case GPUFLOW_RESIZE: gpuflow_machine_resize(machine, instruction, span, out); break;
@@ -220,7 +225,10 @@ void gpuflow_machine_run(Machine *machine, GpuflowValue index, Span span, guint8
   case GPUFLOW_ROW_PARITY: parity(instruction, span, out); break;
   case GPUFLOW_TABLE:
   case GPUFLOW_EARLIER: value.data = kept(machine, instruction, span, out); break;
-  case GPUFLOW_FIGURE: gpuflow_cpu_fill(FALSE, (const float *)port_of(machine, instruction)->data + instruction->component, span.count, out); break;
+  case GPUFLOW_FIGURE:
+    gpuflow_cpu_fill(FALSE, (const float *)port_of(machine, instruction)->data + instruction->component,
+                     span.count, out);
+    break;
   case GPUFLOW_TALLY: tally(machine, instruction, span); break;
   case GPUFLOW_APPLY: apply(machine, instruction, span, out); break;
   case GPUFLOW_CAST:

@@ -41,16 +41,20 @@ static void write_before(GpuflowWriter *writer, GpuflowValue value) {
 
 static void write_around(GpuflowWriter *writer, GpuflowValue value) {
   const GpuflowInstruction *around = instruction_at(writer, value);
-  gpuflow_write_line(writer, "auto v%u = around<%u, %u, %u, %u, %u, %s>(task, tile, [](const Task &task, Tile tile) {", value, around->radius,
-                     writer->lanes, around->x_shift, around->y_shift, around->mirrors, gpuflow_real_type(around));
+  gpuflow_write_line(
+      writer, "auto v%u = around<%u, %u, %u, %u, %u, %s>(task, tile, [](const Task &task, Tile tile) {",
+      value, around->radius, writer->lanes, around->x_shift, around->y_shift, around->mirrors,
+      gpuflow_real_type(around));
   write_input_again(writer, around);
   gpuflow_write_line(writer, "});");
 }
 
 static void write_resample(GpuflowWriter *writer, GpuflowValue value) {
   const GpuflowInstruction *to = instruction_at(writer, value), *from = instruction_at(writer, to->inputs[0]);
-  gpuflow_write_line(writer, "%sv%u = resample<%u, %u, %u, %u, %u, %s>(task, tile, [](const Task &task, Tile tile) {", on_its_rows(to), value,
-                     writer->lanes, from->x_shift, from->y_shift, to->x_shift, to->y_shift, gpuflow_real_type(to));
+  gpuflow_write_line(writer,
+                     "%sv%u = resample<%u, %u, %u, %u, %u, %s>(task, tile, [](const Task &task, Tile tile) {",
+                     on_its_rows(to), value, writer->lanes, from->x_shift, from->y_shift, to->x_shift,
+                     to->y_shift, gpuflow_real_type(to));
   write_input_again(writer, to);
   gpuflow_write_line(writer, "});");
 }
@@ -60,12 +64,16 @@ static void write_from_port(GpuflowWriter *writer, GpuflowValue value) {
   const GpuflowFormat *format = &gpuflow_pass_port(writer->pass, read->port)->format;
   const GpuflowComponent *component = &format->components[read->component];
   if (read->opcode == GPUFLOW_PICK)
-    gpuflow_write_line(writer, "%sv%u = pick<%s, GpuflowType(%u), %u>(task.ports[%u], task, tile, %u);", on_its_rows(read), value,
-                       gpuflow_real_type(read), format->type, lanes_of(writer, read), read->port, read->x_shift);
+    gpuflow_write_line(writer, "%sv%u = pick<%s, GpuflowType(%u), %u>(task.ports[%u], task, tile, %u);",
+                       on_its_rows(read), value, gpuflow_real_type(read), format->type,
+                       lanes_of(writer, read), read->port, read->x_shift);
   else
-    gpuflow_write_line(writer, "%sv%u = resize<%s, GpuflowType(%u), %u, %u, %u, %u, %u>(task.ports[%u], task, tile, task.constants + %u, %u);",
-                       on_its_rows(read), value, gpuflow_real_type(read), format->type, component->offset, component->step, read->x_shift,
-                       read->y_shift, lanes_of(writer, read), read->port, read->constant, read->component);
+    gpuflow_write_line(writer,
+                       "%sv%u = resize<%s, GpuflowType(%u), %u, %u, %u, %u, %u>(task.ports[%u], task, tile, "
+                       "task.constants + %u, %u);",
+                       on_its_rows(read), value, gpuflow_real_type(read), format->type, component->offset,
+                       component->step, read->x_shift, read->y_shift, lanes_of(writer, read), read->port,
+                       read->constant, read->component);
 }
 
 void gpuflow_write_gather(GpuflowWriter *writer, GpuflowValue value) {
@@ -75,9 +83,13 @@ void gpuflow_write_gather(GpuflowWriter *writer, GpuflowValue value) {
   } else if (gather->opcode == GPUFLOW_AROUND) {
     write_around(writer, value);
   } else if (gather->opcode == GPUFLOW_NEAR) {
-    gpuflow_write_line(writer, "auto v%u = near<%u, %u>(v%u[%u]);", value, lanes_of(writer, gather), gather->near.column, gather->inputs[0], gather->near.row);
+    gpuflow_write_line(writer, "auto v%u = near<%u, %u>(v%u[%u]);", value, lanes_of(writer, gather),
+                       gather->near.column, gather->inputs[0], gather->near.row);
   } else {
-    gpuflow_write_line(writer, "Lanes<%s, %u> v%u = {};", gpuflow_real_type(gather), lanes_of(writer, gather), value);
-    (gather->opcode == GPUFLOW_WINDOW ? write_window : gather->opcode == GPUFLOW_RESAMPLE ? write_resample : write_from_port)(writer, value);
+    gpuflow_write_line(writer, "Lanes<%s, %u> v%u = {};", gpuflow_real_type(gather), lanes_of(writer, gather),
+                       value);
+    (gather->opcode == GPUFLOW_WINDOW     ? write_window
+     : gather->opcode == GPUFLOW_RESAMPLE ? write_resample
+                                          : write_from_port)(writer, value);
   }
 }

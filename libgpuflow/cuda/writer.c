@@ -28,7 +28,8 @@ guint gpuflow_pass_lanes(const GpuflowPass *pass) {
     if (instruction->opcode == GPUFLOW_WINDOW) radius = MAX(radius, instruction->radius);
   }
   /* The fewest with which a thread moves 16 bytes of some plane, and whole words of each. A window's margins
-   * are computed by two threads, so it takes up to 64 bytes to make them the lesser part. A resize reads single samples, which are the closer across a warp the fewer lanes there are. */
+   * are computed by two threads, so it takes up to 64 bytes to make them the lesser part. A resize reads
+   * single samples, which are the closer across a warp the fewer lanes there are. */
   for (guint lanes = 4;; lanes *= 2) {
     gboolean is_wide = resizes, is_whole = TRUE;
     for (guint i = 0; i < pass->ports->len; i++) {
@@ -36,6 +37,11 @@ guint gpuflow_pass_lanes(const GpuflowPass *pass) {
       guint bytes = tile_bytes(gpuflow_pass_port(pass, i), lanes);
       is_wide |= bytes >= (lanes > 2 * radius ? 16 : 64);
       is_whole &= bytes % 4 == 0;
+    }
+    for (guint i = 0; i < pass->memos->len; i++) {
+      const GpuflowInstruction *user =
+          gpuflow_instruction_at(pass->instructions, g_array_index(pass->memos, GpuflowPassMemo, i).value);
+      is_whole &= (lanes >> user->x_shift) * gpuflow_type_size(user->memo_type) % 4 == 0;
     }
     if (lanes == 16 || (is_wide && is_whole)) return lanes;
   }
@@ -121,11 +127,16 @@ static void write_kept(GpuflowWriter *writer, GpuflowValue value) {
   if (kept->opcode == GPUFLOW_TABLE) {
     gpuflow_write_line(writer, "auto v%u = s%u;", value, kept->memo);
   } else if (kept->opcode == GPUFLOW_FIGURE) {
-    gpuflow_write_line(writer, "auto v%u = spread<float, %u>(__ldg((const float *)task.ports[%u].data + %u));", value, writer->lanes, kept->port, kept->component);
+    gpuflow_write_line(writer,
+                       "auto v%u = spread<float, %u>(__ldg((const float *)task.ports[%u].data + %u));", value,
+                       writer->lanes, kept->port, kept->component);
   } else {
     gpuflow_write_line(writer, "auto v%u = v%u;", value, kept->inputs[0]);
-    gpuflow_write_line(writer, "%sv%u = exchange<GpuflowType(%u), %u>(task.memos[%u], tile.row >> %u, tile.column >> %u, v%u);", on_its_rows(kept), value,
-                       kept->memo_type, gpuflow_type_size(kept->memo_type), kept->memo, kept->y_shift, kept->x_shift, kept->inputs[0]);
+    gpuflow_write_line(
+        writer,
+        "%sv%u = exchange<GpuflowType(%u), %u>(task.memos[%u], tile.row >> %u, tile.column >> %u, v%u);",
+        on_its_rows(kept), value, kept->memo_type, gpuflow_type_size(kept->memo_type), kept->memo,
+        kept->y_shift, kept->x_shift, kept->inputs[0]);
   }
 }
 
@@ -140,8 +151,14 @@ static void write_instruction(GpuflowWriter *writer, GpuflowValue value, gboolea
   case GPUFLOW_TABLE:
   case GPUFLOW_EARLIER:
   case GPUFLOW_FIGURE: write_kept(writer, value); break;
-  case GPUFLOW_COLUMN_PARITY: gpuflow_write_line(writer, "auto v%u = by_turns<%s, %u>(%u);", value, type, lanes, instruction->component); break;
-  case GPUFLOW_ROW_PARITY: gpuflow_write_line(writer, "auto v%u = spread<%s, %u>((tile.row + %u) %% 2 ? 1 : 0);", value, type, lanes, instruction->component); break;
+  case GPUFLOW_COLUMN_PARITY:
+    gpuflow_write_line(writer, "auto v%u = by_turns<%s, %u>(%u);", value, type, lanes,
+                       instruction->component);
+    break;
+  case GPUFLOW_ROW_PARITY:
+    gpuflow_write_line(writer, "auto v%u = spread<%s, %u>((tile.row + %u) %% 2 ? 1 : 0);", value, type, lanes,
+                       instruction->component);
+    break;
   case GPUFLOW_TALLY:
     gpuflow_write_line(writer, "tally<%s, %u, %u, %u>(task, tile, v%u, task.constants + %u);",
                        instruction->is_small ? "float" : "double", instruction->woven, instruction->x_shift,

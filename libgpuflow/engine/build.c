@@ -123,8 +123,10 @@ static GpuflowProgram *build_stages(GpuflowBuilder builder, const GpuflowLayout 
 
   const GpuflowLayout mask = gpuflow_layout_mask(builder.step_input), *output = &program->output;
   gboolean is_mask = gpuflow_layout_equal(output, &mask), goes_back = builder.then == GPUFLOW_THEN_INPUT;
-  gpuflow_builder_require(&builder, is_mask || program->routine.n_figures || !goes_back, "made an operand of what is not a mask");
-  if (!builder.has_next && !builder.operation->choose_result && builder.operation->result <= GPUFLOW_RESULT_MASK)
+  gpuflow_builder_require(&builder, is_mask || program->routine.n_figures || !goes_back,
+                          "made an operand of what is not a mask");
+  if (!builder.has_next && !builder.operation->choose_result &&
+      builder.operation->result <= GPUFLOW_RESULT_MASK)
     gpuflow_builder_require(&builder,
                             builder.operation->result == GPUFLOW_RESULT_MASK
                                 ? is_mask
@@ -139,12 +141,16 @@ static GpuflowProgram *build_stages(GpuflowBuilder builder, const GpuflowLayout 
 }
 
 GpuflowProgram *gpuflow_program_build(const GpuflowOperation *operation, GpuflowSetting *settings,
-                                      const GpuflowLayout *input, const GpuflowLayout *operand, const GpuflowLayout *wanted, gboolean is_trial, GError **error) {
+                                      const GpuflowLayout *input, const GpuflowLayout *operand,
+                                      const GpuflowLayout *wanted, gboolean is_trial, GError **error) {
   if (operand && !operation->takes_operand) {
     g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID, "\"%s\" takes no operand", operation->name);
     return NULL;
   }
-  if ((operand && !gpuflow_operand_check(input, operand, error)) || (wanted && !gpuflow_layout_check(wanted, error))) return NULL;
-  return build_stages((GpuflowBuilder){operation, settings, .is_trial = is_trial, .step_input = input, .wanted = wanted}, input,
-                      operand, error);
+  if ((operand && !gpuflow_operand_check(input, operand, error)) ||
+      (wanted && !gpuflow_layout_check(wanted, error)))
+    return NULL;
+  return build_stages(
+      (GpuflowBuilder){operation, settings, .is_trial = is_trial, .step_input = input, .wanted = wanted},
+      input, operand, error);
 }

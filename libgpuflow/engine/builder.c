@@ -73,12 +73,16 @@ void gpuflow_builder_widen(GpuflowBuilder *builder) {
 
 void gpuflow_builder_convert(GpuflowBuilder *builder, const GpuflowLayout *like) {
   GpuflowProgram *program = builder->program;
-  gpuflow_builder_require(builder, program->instructions->len == program->input.format.n_components, "converted too late");
+  gpuflow_builder_require(builder, program->instructions->len == program->input.format.n_components,
+                          "converted too late");
   program->output.format = like->format;
   program->output.channels = like->channels;
   GpuflowLayout before = gpuflow_layout_mask(&program->input), after = gpuflow_layout_mask(&program->output);
-  gpuflow_builder_require(builder, like->format.kind == program->input.format.kind && before.width == after.width && before.height == after.height &&
-                              before.channels == after.channels && before.format.weave == after.format.weave, "converted to another grid");
+  gpuflow_builder_require(builder,
+                          like->format.kind == program->input.format.kind && before.width == after.width &&
+                              before.height == after.height && before.channels == after.channels &&
+                              before.format.weave == after.format.weave,
+                          "converted to another grid");
   builder->unset = (1U << MIN(like->format.n_components, GPUFLOW_MAX_COMPONENTS)) - 1;
   builder->wide |= gpuflow_type_is_wide(like->format.type);
 }
@@ -112,8 +116,8 @@ GpuflowValue gpuflow_builder_operand(GpuflowBuilder *builder, guint component, g
 
 GpuflowValue gpuflow_builder_coordinate(GpuflowBuilder *builder, guint component, gboolean is_row) {
   GpuflowProgram *program = builder->program;
-  GpuflowInstruction instruction =
-      gpuflow_builder_like(builder, is_row ? GPUFLOW_ROW : GPUFLOW_COLUMN, check_component(builder, component));
+  GpuflowInstruction instruction = gpuflow_builder_like(builder, is_row ? GPUFLOW_ROW : GPUFLOW_COLUMN,
+                                                        check_component(builder, component));
   if (!is_row && program->position < 0)
     program->position = (gint)add_constant(builder, (GpuflowConstant){.integer = 0});
   if (!is_row) instruction.constant = program->position;
@@ -123,7 +127,8 @@ GpuflowValue gpuflow_builder_coordinate(GpuflowBuilder *builder, guint component
 GpuflowValue gpuflow_builder_constant(GpuflowBuilder *builder, guint component, double number,
                                       const double *by_channel) {
   const GpuflowLayout *layout = &builder->program->input;
-  GpuflowInstruction instruction = gpuflow_builder_like(builder, GPUFLOW_CONSTANT, check_component(builder, component));
+  GpuflowInstruction instruction =
+      gpuflow_builder_like(builder, GPUFLOW_CONSTANT, check_component(builder, component));
   if (by_channel && component < layout->channels) number = by_channel[component];
   instruction.woven = layout->format.weave != GPUFLOW_WEAVE_NONE;
   instruction.constant = add_constant(builder, gpuflow_builder_real(builder, number));
@@ -135,12 +140,14 @@ GpuflowValue gpuflow_builder_constant(GpuflowBuilder *builder, guint component, 
 }
 
 GpuflowValue gpuflow_builder_uniform(GpuflowBuilder *builder, guint component, double number) {
-  GpuflowInstruction instruction = gpuflow_builder_like(builder, GPUFLOW_CONSTANT, check_component(builder, component));
+  GpuflowInstruction instruction =
+      gpuflow_builder_like(builder, GPUFLOW_CONSTANT, check_component(builder, component));
   instruction.constant = add_constant(builder, gpuflow_builder_real(builder, number));
   return gpuflow_builder_append(builder, &instruction);
 }
 
-void gpuflow_builder_add_memo(GpuflowBuilder *builder, GpuflowInstruction *instruction, GpuflowStateType type) {
+void gpuflow_builder_add_memo(GpuflowBuilder *builder, GpuflowInstruction *instruction,
+                              GpuflowStateType type) {
   GpuflowType sample_type = builder->program->input.format.type,
               real_type = builder->wide ? GPUFLOW_F64 : GPUFLOW_F32;
   instruction->remembers = TRUE;
@@ -183,7 +190,8 @@ void gpuflow_builder_tally(GpuflowBuilder *builder, GpuflowValue value, guint n_
 }
 
 GpuflowValue gpuflow_builder_is_first(GpuflowBuilder *builder) {
-  return gpuflow_builder_append(builder, &(GpuflowInstruction){.opcode = GPUFLOW_IS_FIRST, .wide = builder->wide});
+  return gpuflow_builder_append(builder,
+                                &(GpuflowInstruction){.opcode = GPUFLOW_IS_FIRST, .wide = builder->wide});
 }
 
 GpuflowValue gpuflow_builder_apply(GpuflowBuilder *builder, const GpuflowCall *call) {
@@ -232,8 +240,12 @@ void gpuflow_builder_output(GpuflowBuilder *builder, guint component, GpuflowVal
 }
 
 void gpuflow_builder_fill(GpuflowBuilder *builder, guint component, double number) {
-  const GpuflowComponent *model = &builder->program->output.format.components[component % GPUFLOW_MAX_COMPONENTS];
-  GpuflowInstruction constant = {.opcode = GPUFLOW_CONSTANT, .wide = builder->wide, .x_shift = model->x_shift, .y_shift = model->y_shift,
+  const GpuflowComponent *model =
+      &builder->program->output.format.components[component % GPUFLOW_MAX_COMPONENTS];
+  GpuflowInstruction constant = {.opcode = GPUFLOW_CONSTANT,
+                                 .wide = builder->wide,
+                                 .x_shift = model->x_shift,
+                                 .y_shift = model->y_shift,
                                  .constant = add_constant(builder, gpuflow_builder_real(builder, number))};
   gpuflow_builder_output(builder, component, gpuflow_builder_append(builder, &constant));
 }

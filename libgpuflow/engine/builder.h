@@ -11,7 +11,7 @@ struct GpuflowBuilder {
   gboolean has_next;
   GpuflowThen then;
   const GpuflowLayout *step_input, *wanted;
-  guint unset; /* a bit for each component of a converted result that has yet to be set */
+  guint unset;        /* a bit for each component of a converted result that has yet to be set */
   const char *misuse; /* the first rule that the operation has broken */
   GpuflowValue
       inputs[GPUFLOW_MAX_COMPONENTS]; /* in the arithmetic's precision, where that is not their own; or 0 */
@@ -20,7 +20,8 @@ struct GpuflowBuilder {
 /* Returns `is_kept`, and notes the rule if it is not. */
 gboolean gpuflow_builder_require(GpuflowBuilder *builder, gboolean is_kept, const char *rule);
 
-static inline GpuflowValue gpuflow_builder_append(GpuflowBuilder *builder, const GpuflowInstruction *instruction) {
+static inline GpuflowValue gpuflow_builder_append(GpuflowBuilder *builder,
+                                                  const GpuflowInstruction *instruction) {
   return gpuflow_instruction_append(builder->program->instructions, instruction);
 }
 
@@ -33,4 +34,5 @@ GpuflowValue gpuflow_builder_cast(GpuflowBuilder *builder, GpuflowValue value, g
 /* A number in the arithmetic's precision. */
 GpuflowConstant gpuflow_builder_real(GpuflowBuilder *builder, double number);
 
-void gpuflow_builder_add_memo(GpuflowBuilder *builder, GpuflowInstruction *instruction, GpuflowStateType type);
+void gpuflow_builder_add_memo(GpuflowBuilder *builder, GpuflowInstruction *instruction,
+                              GpuflowStateType type);

@@ -94,10 +94,13 @@ static gboolean place_memo(GpuflowLaunch *launch, const GpuflowBackend *backend,
       !(memo->spare = gpuflow_pool_take(launch->pool, backend->device_place, size, error)))
     return FALSE;
   memo->columns = columns;
-  memo->block = gpuflow_pool_take(launch->pool, backend->device_place, size * (instruction->opcode == GPUFLOW_EARLIER ? program->period : 1), error);
+  memo->block =
+      gpuflow_pool_take(launch->pool, backend->device_place,
+                        size * (instruction->opcode == GPUFLOW_EARLIER ? program->period : 1), error);
   if (!memo->block || instruction->opcode != GPUFLOW_TABLE) return memo->block != NULL;
 
-  GpuflowTransfer copy = {gpuflow_block_get_data(memo->block), g_bytes_get_data(program->tables->pdata[use->memo], NULL), size};
+  GpuflowTransfer copy = {gpuflow_block_get_data(memo->block),
+                          g_bytes_get_data(program->tables->pdata[use->memo], NULL), size};
   if (backend->device_place == GPUFLOW_PLACE_DEVICE)
     g_array_append_val(launch->uploads, copy);
   else

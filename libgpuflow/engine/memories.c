@@ -1,11 +1,13 @@
-/* The calls of `build` that give values which are kept on the device: tables, earlier frames and a routine's figures. */
+/* The calls of `build` that give values which are kept on the device: tables, earlier frames and a routine's
+ * figures. */
 #include <string.h>
 
 #include "engine/builder.h"
 #include "engine/launch.h"
 
 static GpuflowValue add_kept(GpuflowBuilder *builder, GpuflowInstruction *instruction, GpuflowType type) {
-  gpuflow_builder_require(builder, builder->program->input.format.kind == GPUFLOW_IMAGE, "kept frames of a signal");
+  gpuflow_builder_require(builder, builder->program->input.format.kind == GPUFLOW_IMAGE,
+                          "kept frames of a signal");
   instruction->wide = gpuflow_type_is_wide(type);
   instruction->remembers = builder->program->keeps_places = TRUE;
   instruction->memo = builder->program->n_memos++;
@@ -21,10 +23,12 @@ GpuflowValue gpuflow_builder_table(GpuflowBuilder *builder, const float *numbers
   const gsize pitch = gpuflow_memo_pitch(&instruction, grid.columns);
   guint8 *rows = g_try_malloc0_n(grid.rows, pitch);
   if (!rows) {
-    g_set_error_literal(error, GPUFLOW_ERROR, GPUFLOW_ERROR_NO_MEMORY, "Out of host memory for a table of the image's size");
+    g_set_error_literal(error, GPUFLOW_ERROR, GPUFLOW_ERROR_NO_MEMORY,
+                        "Out of host memory for a table of the image's size");
     return 0;
   }
-  for (gsize y = 0; y < grid.rows; y++) memcpy(rows + y * pitch, numbers + y * grid.columns, grid.columns * sizeof(float));
+  for (gsize y = 0; y < grid.rows; y++)
+    memcpy(rows + y * pitch, numbers + y * grid.columns, grid.columns * sizeof(float));
   if (!program->tables) program->tables = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
   g_ptr_array_set_size(program->tables, (gint)program->n_memos);
   g_ptr_array_add(program->tables, g_bytes_new_take(rows, grid.rows * pitch));
@@ -33,7 +37,8 @@ GpuflowValue gpuflow_builder_table(GpuflowBuilder *builder, const float *numbers
 
 GpuflowValue gpuflow_builder_earlier(GpuflowBuilder *builder, guint component, guint count) {
   GpuflowProgram *program = builder->program;
-  gboolean is_sound = component < program->input.format.n_components && count >= 1 && count <= 65536 && (!program->period || program->period == count);
+  gboolean is_sound = component < program->input.format.n_components && count >= 1 && count <= 65536 &&
+                      (!program->period || program->period == count);
   if (!gpuflow_builder_require(builder, is_sound, "asked for an impossible earlier frame")) return 0;
   GpuflowInstruction instruction = gpuflow_builder_like(builder, GPUFLOW_EARLIER, component);
   instruction.inputs[instruction.n_inputs++] = component;
@@ -43,7 +48,9 @@ GpuflowValue gpuflow_builder_earlier(GpuflowBuilder *builder, guint component, g
 
 GpuflowValue gpuflow_builder_figure(GpuflowBuilder *builder, guint index) {
   const GpuflowProgram *program = builder->program;
-  if (!gpuflow_builder_require(builder, program->from_input && program->operand.format.type == GPUFLOW_F32 && index < program->operand.width,
+  if (!gpuflow_builder_require(builder,
+                               program->from_input && program->operand.format.type == GPUFLOW_F32 &&
+                                   index < program->operand.width,
                                "read a figure that no routine gave"))
     return 0;
   GpuflowInstruction instruction = {.opcode = GPUFLOW_FIGURE, .component = index, .from_operand = TRUE};

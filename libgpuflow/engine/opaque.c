@@ -41,7 +41,8 @@ void gpuflow_builder_routine(GpuflowBuilder *builder, const GpuflowRoutine *rout
       !gpuflow_builder_require(builder, !program->lists->len, "made two routines in a stage"))
     return;
   if (!routine->passes_on) program->output = gpuflow_layout_mask(&program->input);
-  if (routine->n_figures) program->output = gpuflow_layout_image(GPUFLOW_F32, MIN(routine->n_figures, 4), 1, 1, FALSE);
+  if (routine->n_figures)
+    program->output = gpuflow_layout_image(GPUFLOW_F32, MIN(routine->n_figures, 4), 1, 1, FALSE);
   g_byte_array_append(program->list_data, routine->settings, routine->settings_size);
   g_byte_array_set_size(program->list_data, gpuflow_round_up(routine->settings_size + 1, 8));
   g_array_append_vals(program->lists, &(GpuflowList){GPUFLOW_ROUTINE_SETTINGS}, 1);

@@ -5,7 +5,8 @@
 static gboolean can_be_recomputed(GpuflowBuilder *builder, GpuflowValue value) {
   g_autoptr(GArray) slice = gpuflow_instructions_slice(builder->program->instructions, value);
   for (guint i = 0; i < slice->len; i++) {
-    const GpuflowInstruction *instruction = gpuflow_instruction_at(builder->program->instructions, g_array_index(slice, GpuflowValue, i));
+    const GpuflowInstruction *instruction =
+        gpuflow_instruction_at(builder->program->instructions, g_array_index(slice, GpuflowValue, i));
     if (instruction->remembers || gpuflow_instruction_gathers(instruction)) return FALSE;
   }
   return TRUE;
@@ -26,10 +27,13 @@ GpuflowValue gpuflow_builder_before(GpuflowBuilder *builder, GpuflowValue value)
 }
 
 /* Appends an instruction that computes `value` again, up to `reach` places away in an image. */
-static GpuflowValue gather(GpuflowBuilder *builder, GpuflowInstruction *instruction, GpuflowValue value, guint reach) {
-  gpuflow_builder_require(builder, builder->program->input.format.kind == GPUFLOW_IMAGE, "asked for an image's neighbours in a signal");
-  if (builder->misuse || !gpuflow_builder_require(builder, can_be_recomputed(builder, value),
-                                                  "asked for the neighbours of a value that comes from a state or a neighbour"))
+static GpuflowValue gather(GpuflowBuilder *builder, GpuflowInstruction *instruction, GpuflowValue value,
+                           guint reach) {
+  gpuflow_builder_require(builder, builder->program->input.format.kind == GPUFLOW_IMAGE,
+                          "asked for an image's neighbours in a signal");
+  if (builder->misuse ||
+      !gpuflow_builder_require(builder, can_be_recomputed(builder, value),
+                               "asked for the neighbours of a value that comes from a state or a neighbour"))
     return 0;
   instruction->inputs[instruction->n_inputs++] = gpuflow_builder_cast(builder, value, builder->wide);
   builder->program->reach = MAX(builder->program->reach, reach);
@@ -52,13 +56,16 @@ GpuflowValue gpuflow_builder_window(GpuflowBuilder *builder, GpuflowValue value,
   instruction.start = window->start;
   instruction.constant = program->constants->len;
   for (guint i = 0; window->weights && i <= 2 * window->radius; i++)
-    g_array_append_vals(program->constants, (GpuflowConstant[]){gpuflow_builder_real(builder, window->weights[i])}, 1);
+    g_array_append_vals(program->constants,
+                        (GpuflowConstant[]){gpuflow_builder_real(builder, window->weights[i])}, 1);
   return gather(builder, &instruction, value, window->radius);
 }
 
-GpuflowValue gpuflow_builder_around(GpuflowBuilder *builder, GpuflowValue value, guint radius, gboolean mirrors) {
+GpuflowValue gpuflow_builder_around(GpuflowBuilder *builder, GpuflowValue value, guint radius,
+                                    gboolean mirrors) {
   GpuflowInstruction instruction = gpuflow_builder_like(builder, GPUFLOW_AROUND, value);
-  gpuflow_builder_require(builder, radius == 1 || radius == 2, "asked for a square whose radius is not 1 or 2");
+  gpuflow_builder_require(builder, radius == 1 || radius == 2,
+                          "asked for a square whose radius is not 1 or 2");
   instruction.radius = radius;
   instruction.mirrors = mirrors != FALSE;
   return gather(builder, &instruction, value, radius);
@@ -68,7 +75,9 @@ GpuflowValue gpuflow_builder_near(GpuflowBuilder *builder, GpuflowValue square, 
   GpuflowInstruction instruction = gpuflow_builder_like(builder, GPUFLOW_NEAR, square);
   if (builder->misuse) return 0;
   const GpuflowInstruction *around = gpuflow_instruction_at(builder->program->instructions, square);
-  if (!gpuflow_builder_require(builder, around->opcode == GPUFLOW_AROUND && MAX(ABS(right), ABS(down)) <= around->radius, "looked outside a square"))
+  if (!gpuflow_builder_require(
+          builder, around->opcode == GPUFLOW_AROUND && MAX(ABS(right), ABS(down)) <= around->radius,
+          "looked outside a square"))
     return 0;
   instruction.inputs[instruction.n_inputs++] = square;
   instruction.near.column = right + around->radius;
@@ -77,12 +86,16 @@ GpuflowValue gpuflow_builder_near(GpuflowBuilder *builder, GpuflowValue square, 
 }
 
 GpuflowValue gpuflow_builder_parity(GpuflowBuilder *builder, gboolean is_row, guint first) {
-  GpuflowInstruction instruction = {.opcode = is_row ? GPUFLOW_ROW_PARITY : GPUFLOW_COLUMN_PARITY, .wide = builder->wide, .component = first % 2};
-  builder->program->reach = MAX(builder->program->reach, 1); /* so that no gather computes it for an odd tile */
+  GpuflowInstruction instruction = {.opcode = is_row ? GPUFLOW_ROW_PARITY : GPUFLOW_COLUMN_PARITY,
+                                    .wide = builder->wide,
+                                    .component = first % 2};
+  builder->program->reach =
+      MAX(builder->program->reach, 1); /* so that no gather computes it for an odd tile */
   return gpuflow_builder_append(builder, &instruction);
 }
 
-GpuflowValue gpuflow_builder_resample(GpuflowBuilder *builder, GpuflowValue value, guint x_shift, guint y_shift) {
+GpuflowValue gpuflow_builder_resample(GpuflowBuilder *builder, GpuflowValue value, guint x_shift,
+                                      guint y_shift) {
   GpuflowInstruction instruction = gpuflow_builder_like(builder, GPUFLOW_RESAMPLE, value);
   if (instruction.x_shift == x_shift && instruction.y_shift == y_shift) return value;
   gpuflow_builder_require(builder, x_shift <= 1 && y_shift <= 1, "subsampled by more than two");

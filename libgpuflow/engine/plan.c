@@ -55,7 +55,9 @@ static void inline_program(GpuflowPass *pass, const GpuflowJob *job, guint node,
                                    !program->from_input, instruction.opcode != GPUFLOW_LOAD});
     } else if (instruction.opcode == GPUFLOW_RESIZE) {
       const GpuflowFormat *input = &program->input.format;
-      instruction.port = add_port(pass, &(GpuflowPassPort){job->nodes[node].input, input->components[instruction.component].plane, *input, .is_resized = TRUE});
+      instruction.port = add_port(
+          pass, &(GpuflowPassPort){job->nodes[node].input, input->components[instruction.component].plane,
+                                   *input, .is_resized = TRUE});
     } else if (instruction.opcode == GPUFLOW_LOAD) {
       renamed[i] = values[instruction.component];
       continue;
@@ -168,7 +170,8 @@ static gboolean prune(GpuflowPlan *plan, GpuflowPass *pass, guint *wanted) {
   g_autofree gboolean *is_needed = g_new(gboolean, instructions->len);
   for (guint i = 0; i < instructions->len; i++) {
     const GpuflowInstruction *instruction = gpuflow_instruction_at(instructions, i);
-    const GpuflowPassPort *port = &g_array_index(ports, GpuflowPassPort, instruction->opcode == GPUFLOW_STORE ? instruction->port : 0);
+    const GpuflowPassPort *port =
+        &g_array_index(ports, GpuflowPassPort, instruction->opcode == GPUFLOW_STORE ? instruction->port : 0);
     is_needed[i] = instruction->opcode != GPUFLOW_STORE
                        ? instruction->remembers || instruction->opcode == GPUFLOW_TALLY
                        : (wanted[port->node] >> port->plane & 1) != 0;
@@ -181,7 +184,8 @@ static gboolean prune(GpuflowPlan *plan, GpuflowPass *pass, guint *wanted) {
   for (guint i = 0; i < instructions->len; i++) {
     if (!is_needed[i]) continue;
     GpuflowInstruction instruction = *gpuflow_instruction_at(instructions, i);
-    const GpuflowPassPort *port = &g_array_index(ports, GpuflowPassPort, instruction.opcode <= GPUFLOW_STORE ? instruction.port : 0);
+    const GpuflowPassPort *port =
+        &g_array_index(ports, GpuflowPassPort, instruction.opcode <= GPUFLOW_STORE ? instruction.port : 0);
     for (guint j = 0; j < instruction.n_inputs; j++) instruction.inputs[j] = renamed[instruction.inputs[j]];
     if (instruction.opcode < GPUFLOW_STORE && !port->is_operand) wanted[port->node] |= 1U << port->plane;
     if (instruction.opcode == GPUFLOW_STORE) plan->is_written[port->node] = TRUE;

@@ -86,7 +86,8 @@ gboolean gpuflow_program_inherit(GpuflowProgram *program, const GpuflowProgram *
   if (program->next) gpuflow_program_inherit(program->next, earlier ? earlier->next : NULL);
   if (!program->n_memos) return continues;
   if (continues && memcmp(earlier->digest, program->digest, sizeof program->digest) == 0 &&
-      earlier->routine.memory_size == program->routine.memory_size && earlier->period == program->period && !program->tables) {
+      earlier->routine.memory_size == program->routine.memory_size && earlier->period == program->period &&
+      !program->tables) {
     program->state = g_atomic_rc_box_acquire(earlier->state);
   } else {
     program->state =

@@ -141,10 +141,11 @@ typedef struct {
   GBytes *file; /* once it has been read */
 } GpuflowSetting;
 
-/* There is a setting for each of the operation's parameters. `operand` and `wanted` may be NULL. A trial is on a layout
- * that only stands in for the real one. The program has no state yet. */
+/* There is a setting for each of the operation's parameters. `operand` and `wanted` may be NULL. A trial is
+ * on a layout that only stands in for the real one. The program has no state yet. */
 GpuflowProgram *gpuflow_program_build(const GpuflowOperation *operation, GpuflowSetting *settings,
-                                      const GpuflowLayout *input, const GpuflowLayout *operand, const GpuflowLayout *wanted, gboolean is_trial, GError **error);
+                                      const GpuflowLayout *input, const GpuflowLayout *operand,
+                                      const GpuflowLayout *wanted, gboolean is_trial, GError **error);
 
 /* Fails, with both layouts, unless the operand has a sample for each of the input's. */
 gboolean gpuflow_operand_check(const GpuflowLayout *input, const GpuflowLayout *operand, GError **error);
@@ -199,7 +200,8 @@ static inline gboolean gpuflow_program_is_opaque(const GpuflowProgram *program) 
 
 /* Whether it computes its input again at other places. */
 static inline gboolean gpuflow_instruction_gathers(const GpuflowInstruction *instruction) {
-  return instruction->opcode == GPUFLOW_BEFORE || instruction->opcode == GPUFLOW_WINDOW || instruction->opcode == GPUFLOW_AROUND || instruction->opcode == GPUFLOW_RESAMPLE;
+  return instruction->opcode == GPUFLOW_BEFORE || instruction->opcode == GPUFLOW_WINDOW ||
+         instruction->opcode == GPUFLOW_AROUND || instruction->opcode == GPUFLOW_RESAMPLE;
 }
 
 /* The index of the constant that says whether an optional instruction is skipped. */

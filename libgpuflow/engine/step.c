@@ -92,7 +92,8 @@ gboolean gpuflow_step_set(GpuflowStep *step, const char *name, const double *num
     return refuse(step, name, "takes one number", error);
   for (guint i = 0; i < count; i++)
     if (!is_allowed(parameter, numbers[i])) return refuse(step, name, "is out of range", error);
-  if (parameter->kind == GPUFLOW_PARAMETER_INTEGER && numbers[0] != (int)numbers[0])
+  if ((parameter->kind == GPUFLOW_PARAMETER_INTEGER || parameter->kind == GPUFLOW_PARAMETER_FLAG) &&
+      numbers[0] != (int)numbers[0])
     return refuse(step, name, "takes a whole number", error);
 
   g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&step->lock);
@@ -174,8 +175,8 @@ static gboolean update_program(GpuflowStep *step, const GpuflowLayout *input, co
   GpuflowProgram *old = step->program;
   if (old && !step->is_stale && gpuflow_program_takes(old, input, operand)) return TRUE;
   g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&step->lock);
-  GpuflowProgram *program =
-      gpuflow_program_build(step->operation, step->settings, input, operand, step->wanted.channels ? &step->wanted : NULL, FALSE, error);
+  GpuflowProgram *program = gpuflow_program_build(step->operation, step->settings, input, operand,
+                                                  step->wanted.channels ? &step->wanted : NULL, FALSE, error);
   if (!program) return FALSE;
   if (!gpuflow_program_inherit(program, old)) step->position = 0;
   g_clear_pointer(&step->program, gpuflow_program_unref);

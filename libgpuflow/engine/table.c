@@ -97,7 +97,8 @@ static void narrow(GpuflowPort *port, const GpuflowPassPort *use, const GpuflowP
   const GpuflowComponent *first = gpuflow_port_component(use, 0);
   GpuflowGeometry geometry;
   gpuflow_layout_measure(&crop->output, &geometry);
-  port->data += (crop->placement.from_y.first >> first->y_shift) * port->pitch + (gsize)(crop->placement.from_x.first >> first->x_shift) * first->step;
+  port->data += (crop->placement.from_y.first >> first->y_shift) * port->pitch +
+                (gsize)(crop->placement.from_x.first >> first->x_shift) * first->step;
   port->row_bytes = (int64_t)geometry.planes[use->plane].row_bytes;
 }
 
@@ -112,7 +113,8 @@ static GpuflowMemo memo_of(const GpuflowJob *job, const GpuflowPass *pass, const
   const GpuflowInstruction *instruction = gpuflow_instruction_at(pass->instructions, use->value);
   entry.pitch = (int64_t)gpuflow_memo_pitch(instruction, memo->columns);
   if (instruction->opcode == GPUFLOW_EARLIER) {
-    entry.data += entry.age % period * entry.pitch * (gint64)gpuflow_shift_up(task->rows, instruction->y_shift);
+    entry.data +=
+        entry.age % period * entry.pitch * (gint64)gpuflow_shift_up(task->rows, instruction->y_shift);
     entry.age = entry.age >= period;
   }
   if (instruction->opcode != GPUFLOW_BEFORE) return entry;
@@ -158,7 +160,9 @@ static void write_task(const GpuflowJob *job, const GpuflowPass *pass, guint8 *t
   gsize offset = pass_offset + job->task * pass->task_size;
   GpuflowTask *task = (GpuflowTask *)(table + offset);
   const GpuflowNode *head = &job->nodes[pass->first_node];
-  GpuflowLayout layout = head->program && head->program->placement.width ? head->program->output : gpuflow_job_layout(job, head->input);
+  GpuflowLayout layout = head->program && head->program->placement.width
+                             ? head->program->output
+                             : gpuflow_job_layout(job, head->input);
   write_grid(task, &layout);
   int32_t stride = (int32_t)pass->task_size;
   if (job->next && pass->keeps_places) task->next = (int32_t)job->next->task * stride;
@@ -169,7 +173,8 @@ static void write_task(const GpuflowJob *job, const GpuflowPass *pass, guint8 *t
   for (guint i = 0; i < pass->ports->len; i++) {
     ports[i] = port_of(job, gpuflow_pass_port(pass, i));
     const GpuflowPassPort *use = gpuflow_pass_port(pass, i);
-    if (head->program && head->program->is_part && use->node == head->input && !use->is_operand) narrow(&ports[i], use, head->program);
+    if (head->program && head->program->is_part && use->node == head->input && !use->is_operand)
+      narrow(&ports[i], use, head->program);
     starts |= (guintptr)ports[i].data | (guintptr)ports[i].pitch;
   }
   task->is_aligned = starts % 16 == 0;

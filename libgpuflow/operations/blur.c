@@ -42,8 +42,7 @@ static gboolean build(GpuflowBuilder *builder, GError **error) {
   for (guint i = 0; window.radius && i < format->n_components; i++) {
     if (format->components[i].role == GPUFLOW_ROLE_ALPHA) continue;
     GpuflowValue mean = gpuflow_builder_window(builder, gpuflow_builder_input(builder, i), &window);
-    gpuflow_builder_output(
-        builder, i, gpuflow_builder_round(builder, mean));
+    gpuflow_builder_output(builder, i, gpuflow_builder_round(builder, mean));
   }
   return TRUE;
 }

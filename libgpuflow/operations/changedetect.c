@@ -2,6 +2,7 @@
 #include <gpuflow/step.h>
 
 #include "operations/background.h"
+#include "operations/images.h"
 #include "operations/regions.h"
 
 #define GPUFLOW_ARITHMETIC "kernels/formulas/changedetect.h"
@@ -93,22 +94,13 @@ static gboolean read_detector(GpuflowBuilder *builder, Detector *detector, GErro
   gboolean is_image = gpuflow_builder_layout(builder)->format.kind == GPUFLOW_IMAGE;
   Method method = (Method)gpuflow_builder_number(builder, METHOD);
   if (method == AUTO) method = is_image ? BACKGROUND : ADJACENT;
-  g_autofree char *text = g_strdup(gpuflow_builder_text(builder, INVALID));
-  char *end = NULL;
-  *detector = (Detector){method, text && *g_strstrip(text), NAN};
-  if (detector->has_holes) detector->hole = g_ascii_strtod(text, &end);
-  if (end && *end)
-    g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID,
-                "\"invalid\" must be a number, or empty: it is \"%s\"", text);
-  else if (!is_image && gpuflow_builder_number(builder, OUTPUT) == OVERLAY)
-    g_set_error_literal(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID,
-                        "An overlay needs images, and the stream is a signal");
-  else if (!is_image && method == BACKGROUND)
-    g_set_error_literal(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID,
-                        "The method `background` needs images, and the stream is a signal: use `adjacent`");
-  else
-    return TRUE;
-  return FALSE;
+  *detector = (Detector){method};
+  if (!is_image && gpuflow_builder_number(builder, OUTPUT) == OVERLAY)
+    return GPUFLOW_REFUSE(error, "An overlay needs images, and the stream is a signal");
+  if (!is_image && method == BACKGROUND)
+    return GPUFLOW_REFUSE(error,
+                          "The method `background` needs images, and the stream is a signal: use `adjacent`");
+  return gpuflow_read_hole(builder, INVALID, &detector->hole, &detector->has_holes, error);
 }
 
 static GpuflowValue distance(GpuflowBuilder *builder, const Detector *detector, GpuflowValue x) {

@@ -11,7 +11,7 @@
   X(changedetect)         \
   X(blur)                 \
   X(morphology)           \
-  X(stats)
+  X(stats) X(convert) X(scale) X(crop) X(median) X(debayer) X(calibrate) X(average) X(colormap)
 
 #define DECLARE(name) extern const GpuflowOperation gpuflow_##name##_operation;
 #define ADDRESS(name) &gpuflow_##name##_operation,

@@ -43,15 +43,15 @@ typedef struct {
 
 /* The part of a layout that decides which code runs. */
 typedef struct {
-  guint8 kind;          /* GpuflowKind */
-  guint8 type;          /* GpuflowType */
-  guint8 depth;         /* the bits that an integer's values use */
-  guint8 weave;         /* GpuflowWeave */
+  guint8 kind;              /* GpuflowKind */
+  guint8 type;              /* GpuflowType */
+  guint8 depth;             /* the bits that an integer's values use */
+  guint8 weave;             /* GpuflowWeave */
   guint8 limited_range : 1; /* luma's black is 16 in 8 bits, not 0 */
   guint8 has_alpha : 1;     /* a component with that role is not mere padding */
   guint8 matrix : 6;        /* GpuflowMatrix, of YUV */
-  guint8 padded;        /* packed rows are a multiple of 4 bytes, as in GStreamer's video */
-  guint8 interlaced;    /* a packed 4:2:0 frame has an even number of chroma rows */
+  guint8 padded;            /* packed rows are a multiple of 4 bytes, as in GStreamer's video */
+  guint8 interlaced;        /* a packed 4:2:0 frame has an even number of chroma rows */
   guint8 n_components;
   guint8 mosaic[4];                                    /* the channel at each place of the pattern, by rows */
   GpuflowComponent components[GPUFLOW_MAX_COMPONENTS]; /* R, G, B, A or Y, U, V */

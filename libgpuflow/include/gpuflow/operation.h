@@ -12,6 +12,7 @@ G_BEGIN_DECLS
 typedef enum {
   GPUFLOW_PARAMETER_NUMBER,
   GPUFLOW_PARAMETER_INTEGER, /* a number that is whole, and fits an int */
+  GPUFLOW_PARAMETER_FLAG,    /* 0 or 1 */
   GPUFLOW_PARAMETER_NUMBERS, /* one for each channel; empty by default */
   GPUFLOW_PARAMETER_CHOICE,  /* an index into `choices`; the first by default */
   GPUFLOW_PARAMETER_TEXT,
@@ -28,12 +29,12 @@ typedef struct {
   double minimum, maximum, initial;
   const GpuflowChoice *choices; /* ends with an entry that has no name */
   const char *initial_text;
-  gboolean shapes_result; /* `choose_result` reads it */
+  gboolean shapes_result; /* the result's size or format depends on it */
 } GpuflowParameter;
 
 typedef enum {
-  GPUFLOW_RESULT_SAME, /* the input's layout */
-  GPUFLOW_RESULT_MASK, /* gpuflow_layout_mask() of it */
+  GPUFLOW_RESULT_SAME,      /* the input's layout */
+  GPUFLOW_RESULT_MASK,      /* gpuflow_layout_mask() of it */
   GPUFLOW_RESULT_RESIZED,   /* its format, in the size that `build` gives it */
   GPUFLOW_RESULT_CONVERTED, /* its size, in the format that `build` gives it */
 } GpuflowResult;
@@ -66,7 +67,8 @@ typedef struct {
   GpuflowResult result;
   GpuflowResult (*choose_result)(GpuflowStep *step); /* in place of `result`, if parameters decide it */
   gboolean takes_operand; /* a second array, sample by sample, if the user gives one */
-  gboolean takes_format;  /* it heeds the format of gpuflow_step_want(), and its element has the property `format` */
+  gboolean takes_format;  /* it heeds the format of gpuflow_step_want(), and its element has the property
+                             `format` */
   GpuflowReports reports;
   /* Says, with the calls below, how the result follows from the input. It runs for each new layout and after
    * each change of a parameter. Numbers should go into constants only: other calls make another kernel. */
@@ -117,7 +119,8 @@ GPUFLOW_API guint gpuflow_builder_stage(GpuflowBuilder *builder);
 
 typedef enum {
   GPUFLOW_THEN_RESULT, /* the next stage's input is this one's result */
-  GPUFLOW_THEN_INPUT,  /* it is the step's input again, and this one's result, a mask or figures, is its operand */
+  GPUFLOW_THEN_INPUT,  /* it is the step's input again, and this one's result, a mask or figures, is its
+                          operand */
 } GpuflowThen;
 
 /* Adds a stage after this one. It is for a step with no operand. */
@@ -131,12 +134,13 @@ GPUFLOW_API const GpuflowLayout *gpuflow_builder_operand_layout(GpuflowBuilder *
 /* What gpuflow_step_want() was given; or NULL. */
 GPUFLOW_API const GpuflowLayout *gpuflow_builder_wanted(GpuflowBuilder *builder);
 
-/* Gives the result the format and the channels of `like`. Each of its components must then be set. It must come before any call
- * that gives a value. */
+/* Gives the result the format and the channels of `like`. Each of its components must then be set. It must
+ * come before any call that gives a value. */
 GPUFLOW_API void gpuflow_builder_convert(GpuflowBuilder *builder, const GpuflowLayout *like);
 
 /* A whole operation: crops and scales. Around the picture the result is black. */
-GPUFLOW_API void gpuflow_builder_place(GpuflowBuilder *builder, const GpuflowPlacement *placement, GpuflowSampling across, GpuflowSampling down);
+GPUFLOW_API void gpuflow_builder_place(GpuflowBuilder *builder, const GpuflowPlacement *placement,
+                                       GpuflowSampling across, GpuflowSampling down);
 
 /* Has the arithmetic done in double, as it is anyway if the input's or the operand's type is wide. It must
  * come before any call that gives a value. */
@@ -186,21 +190,27 @@ GPUFLOW_API GpuflowValue gpuflow_builder_before(GpuflowBuilder *builder, Gpuflow
 GPUFLOW_API GpuflowValue gpuflow_builder_window(GpuflowBuilder *builder, GpuflowValue value,
                                                 const GpuflowWindow *window);
 
-/* The same square, of radius 1 or 2, to take single neighbours from. With `mirrors` the image is reflected about its outermost
- * samples, which keeps a Bayer pattern. */
-GPUFLOW_API GpuflowValue gpuflow_builder_around(GpuflowBuilder *builder, GpuflowValue value, guint radius, gboolean mirrors);
-GPUFLOW_API GpuflowValue gpuflow_builder_near(GpuflowBuilder *builder, GpuflowValue square, int right, int down);
+/* The same square, of radius 1 or 2, to take single neighbours from. With `mirrors` the image is reflected
+ * about its outermost samples, which keeps a Bayer pattern. */
+GPUFLOW_API GpuflowValue gpuflow_builder_around(GpuflowBuilder *builder, GpuflowValue value, guint radius,
+                                                gboolean mirrors);
+GPUFLOW_API GpuflowValue gpuflow_builder_near(GpuflowBuilder *builder, GpuflowValue square, int right,
+                                              int down);
 
 /* 0 and 1 by turns, from one column or row to the next, starting with `first`. */
 GPUFLOW_API GpuflowValue gpuflow_builder_parity(GpuflowBuilder *builder, gboolean is_row, guint first);
 
-/* The value, subsampled by these shifts in place of its own: repeated, or the mean of two or four. It has the limits of a window's. */
-GPUFLOW_API GpuflowValue gpuflow_builder_resample(GpuflowBuilder *builder, GpuflowValue value, guint x_shift, guint y_shift);
+/* The value, subsampled by these shifts in place of its own: repeated, or the mean of two or four. It has the
+ * limits of a window's. */
+GPUFLOW_API GpuflowValue gpuflow_builder_resample(GpuflowBuilder *builder, GpuflowValue value, guint x_shift,
+                                                  guint y_shift);
 
-/* A number for each place of an image, row after row. They are copied, and go to the device once. Returns 0 if it fails. */
+/* A number for each place of an image, row after row. They are copied, and go to the device once. Returns 0
+ * if it fails. */
 GPUFLOW_API GpuflowValue gpuflow_builder_table(GpuflowBuilder *builder, const float *numbers, GError **error);
 
-/* The input's component `count` frames ago; at first, 0. From then on a formula's `age` keeps its remainder by `count`. */
+/* The input's component `count` frames ago; at first, 0. From then on a formula's `age` keeps its remainder
+ * by `count`. */
 GPUFLOW_API GpuflowValue gpuflow_builder_earlier(GpuflowBuilder *builder, guint component, guint count);
 
 /* One of the figures of the routine in the stage before, at every place. */
@@ -245,7 +255,7 @@ typedef struct {
   gboolean keeps_report; /* it is for the phases alone, and the step has none */
   guint warm_up;         /* the buffers that it needs before its result can be trusted */
   gboolean passes_on;    /* its result is its input, and not a mask that it writes */
-  guint n_figures;    /* or its result is up to four floats */
+  guint n_figures;       /* or its result is up to four floats */
 } GpuflowRoutine;
 
 GPUFLOW_API void gpuflow_builder_routine(GpuflowBuilder *builder, const GpuflowRoutine *routine);

@@ -29,11 +29,12 @@ GPUFLOW_API gboolean gpuflow_step_set_text(GpuflowStep *step, const char *name, 
 /* A copy, which the caller owns; NULL if it is not set. */
 GPUFLOW_API char *gpuflow_step_get_text(GpuflowStep *step, const char *name);
 
-/* Says what the result should be like, for an operation that can give several: `convert` and `calibrate` take its format, and
- * `scale` its size if it has none of its own. It is copied; NULL unsets it. */
+/* Says what the result should be like, for an operation that can give several: `convert` and `calibrate` take
+ * its format, and `scale` its size if it has none of its own. It is copied; NULL unsets it. */
 GPUFLOW_API void gpuflow_step_want(GpuflowStep *step, const GpuflowLayout *result);
 
-/* Where the step, as it was last prepared or recorded, puts the picture. Fails if it does not crop or scale. */
+/* Where the step, as it was last prepared or recorded, puts the picture. Fails if it does not crop or scale.
+ */
 GPUFLOW_API gboolean gpuflow_step_get_placement(GpuflowStep *step, GpuflowPlacement *placement);
 
 /* What its results are, as it is set now. */

@@ -1,0 +1,26 @@
+/* What the operations on images share. */
+#pragma once
+
+#include <gpuflow/operation.h>
+
+/* Sets `error`, and gives FALSE. */
+#define GPUFLOW_REFUSE(error, ...) \
+  (g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID, __VA_ARGS__), FALSE)
+
+/* Fails for a signal; and, if the operation `mixes` neighbours, for Bayer. */
+gboolean gpuflow_check_image(GpuflowBuilder *builder, gboolean mixes, GError **error);
+
+/* The layout of GStreamer's video with these channels side by side, and perhaps a fourth that is alpha or
+ * padding. */
+GpuflowLayout gpuflow_layout_video(GpuflowType type, guint channels, gboolean has_fourth);
+
+/* Reads a text parameter that is a number, `nan` or empty. `is_set` may be NULL; with none, `hole` is NaN. */
+gboolean gpuflow_read_hole(GpuflowBuilder *builder, guint parameter, double *hole, gboolean *is_set,
+                           GError **error);
+
+/* Replaces the values, none of which is NaN, by the same from the least to the greatest. Those that go unused
+ * cost nothing. */
+void gpuflow_build_sort(GpuflowBuilder *builder, GpuflowValue *values, guint count);
+
+/* A value that can be sorted: NaN becomes infinity. */
+GpuflowValue gpuflow_build_orderly(GpuflowBuilder *builder, GpuflowValue value);
