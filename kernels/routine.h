@@ -58,7 +58,7 @@ GPUFLOW_INLINE GpuflowWork gpuflow_routine_work(const GpuflowRoutineTask *task, 
 #ifdef __CUDACC__
 #define GPUFLOW_UNROLLED _Pragma("unroll")
 #else
-#define GPUFLOW_UNROLLED
+#define GPUFLOW_UNROLLED _Pragma("GCC unroll 32")
 #endif
 
 /* Each of these changes `*at` in one step, and gives what it held before. */

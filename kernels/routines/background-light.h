@@ -91,23 +91,26 @@ GPUFLOW_PHASE(background_vote) {
   }
 }
 
+/* The bin, with its fraction, below which lie `quarters` of the votes. `sums` has those in each bin and all
+ * before it. */
+GPUFLOW_INLINE float find_quartile(const int *sums, int quarters) {
+  const int wanted = quarters * sums[BINS - 1];
+  int bin = 0;
+  for (int step = BINS / 2; step; step /= 2) bin += 4 * sums[bin + step - 1] < wanted ? step : 0;
+  const int from = bin ? 4 * sums[bin - 1] : 0;
+  return (float)bin + (float)(wanted - from) / (float)(4 * sums[bin] - from);
+}
+
 /* The spread is to the nearer quartile, since what is left of objects lies mostly on one side. */
 GPUFLOW_INLINE Summary summarise(const int *bins) {
-  int total = 0, below = 0;
-  for (int i = 0; i < BINS; i++) total += bins[i];
-  float low = 0, median = 0, high = 0;
-  for (int i = 0; i < BINS; i++) {
-    const int from = 4 * below, size = 4 * bins[i];
-    if (from < total && total <= from + size) low = (float)i + (float)(total - from) / (float)size;
-    if (from < 2 * total && 2 * total <= from + size)
-      median = (float)i + (float)(2 * total - from) / (float)size;
-    if (from < 3 * total && 3 * total <= from + size)
-      high = (float)i + (float)(3 * total - from) / (float)size;
-    below += bins[i];
-  }
-  const float middle = total ? change_at(median) : 0;
-  const Summary summary = {(float)total / OPEN_VOTES, middle,
-                           total ? least(middle - change_at(low), change_at(high) - middle) : 0};
+  int sums[BINS], total = 0;
+  GPUFLOW_UNROLLED
+  for (int i = 0; i < BINS; i++) sums[i] = total += bins[i];
+  Summary summary = {(float)total / OPEN_VOTES, 0, 0};
+  if (!total) return summary;
+  summary.median = change_at(find_quartile(sums, 2));
+  summary.spread = least(summary.median - change_at(find_quartile(sums, 1)),
+                         change_at(find_quartile(sums, 3)) - summary.median);
   return summary;
 }
 

@@ -122,6 +122,26 @@ typedef struct {
   float mean, texture; /* of the model */
 } Tile;
 
+/* Sums over the slopes of one picture in a tile. */
+typedef struct {
+  float across, down, squares, products; /* the last with the frame's */
+} Pattern;
+
+/* Of one point, or summed over a tile. It holds only floats. */
+typedef struct {
+  Pattern frame, model, kept;
+  float points, mean, texture;
+  float distance;      /* from the model as it was last lit, beyond the noise */
+  float change, noise; /* the same with its sign, and the noise */
+  float u_change, v_change;
+  float frame_colour, model_colour; /* distances from grey */
+  float no_colour;                  /* how much of that noise and rounding explain */
+  float dim;                        /* points that are dark in the frame or in the model */
+  float covered, steady, steady_dark, steady_bright, darker, brighter;
+} Survey;
+
+enum { SURVEY_NUMBERS = TILES * sizeof(Survey) / sizeof(float) };
+
 /* Counts of tiles, or of points, in this frame. */
 typedef enum {
   N_TILES,
@@ -178,6 +198,7 @@ typedef struct {
   Summary summaries[HISTOGRAMS];
   Tile tiles[TILES];
   int histograms[HISTOGRAMS][BINS];
+  Survey points[TILE_SIDE * TILE_SIDE][TILES], surveys[TILES];
 } Scene;
 
 typedef struct {
@@ -209,8 +230,9 @@ GPUFLOW_INLINE Scene *scene_of(const GpuflowWork *work) { return (Scene *)work->
 /* Row `y` of a plane, or the nearest that there is. */
 GPUFLOW_INLINE float *row_of(const GpuflowWork *work, int plane, int y) {
   const Settings *s = settings_of(work);
-  return (float *)(work->memory + SCENE_BYTES) +
-         ((int64_t)index_within(y, s->rows) * PLANES + plane) * s->pitch + MARGIN;
+  float *rows = (float *)(work->memory + SCENE_BYTES) + MARGIN +
+                (int64_t)index_within(y, s->rows) * (PLANES * s->pitch);
+  return rows + plane * s->pitch;
 }
 
 /* The rows of a cell's colour. */

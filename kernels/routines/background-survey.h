@@ -21,7 +21,7 @@
 
 /* The cell of one of the points along a side. */
 GPUFLOW_INLINE int point_place(int point, int tiles, int cells) {
-  return (int)((int64_t)(2 * point + 1) * cells / (2 * tiles * TILE_SIDE));
+  return (int)((uint32_t)(2 * point + 1) * cells / (2 * tiles * TILE_SIDE));
 }
 
 /* The change in a cell's luma, in levels, beyond what the light did to it in the last frame. */
@@ -30,30 +30,13 @@ GPUFLOW_INLINE float new_change(const GpuflowWork *work, int x, int y, const Sca
          row_of(work, SHIFT, y)[x];
 }
 
-/* Sums over the slopes of one picture in a tile. */
-typedef struct {
-  float across, down, squares, products; /* the last with the frame's */
-} Pattern;
-
-typedef struct {
-  Pattern frame, model, kept;
-  float points, mean, texture;
-  float distance;      /* from the model as it was last lit, beyond the noise */
-  float change, noise; /* the same with its sign, and the noise */
-  float u_change, v_change;
-  float frame_colour, model_colour; /* distances from grey */
-  float no_colour;                  /* how much of that noise and rounding explain */
-  int dim;                          /* points that are dark in the frame or in the model */
-  int covered, steady, steady_dark, steady_bright, darker, brighter;
-} Survey;
-
 typedef struct {
   int x, y, right, below; /* the point, and the cells to which its slopes are taken */
 } Point;
 
 GPUFLOW_INLINE bool point_is_set(const GpuflowWork *work, int plane, const Point *p) {
   const float *row = row_of(work, plane, p->y);
-  return row[p->x] > 0 && row[p->right] > 0 && row_of(work, plane, p->below)[p->x] > 0;
+  return least(least(row[p->x], row[p->right]), row_of(work, plane, p->below)[p->x]) > 0;
 }
 
 GPUFLOW_INLINE void add_slopes(const GpuflowWork *work, int plane, const Point *p, const Scale *scale,
@@ -76,7 +59,7 @@ GPUFLOW_INLINE void add_point(const GpuflowWork *work, const Point *p, const Sca
   const float distance = fabs(change) - 2 * in_levels(row_of(work, NOISE_Y, y)[x], scale);
   survey->change += change;
   survey->noise += fabs(change) - distance;
-  survey->covered += row_of(work, VERDICT, y)[x] > 0;
+  survey->covered += row_of(work, VERDICT, y)[x] > 0 ? 1 : 0;
   survey->distance += most(distance, 0);
   const float tint = scene->light.jumped ? 0 : tint_at(model, scale);
   survey->u_change += in_levels(row_of(work, FRAME_U, y)[x] - row_of(work, MODEL_U, y)[x], scale) -
@@ -88,12 +71,12 @@ GPUFLOW_INLINE void add_point(const GpuflowWork *work, const Point *p, const Sca
   survey->no_colour += row_of(work, NOISE_UV, y)[x] + scale->level / 2;
   const bool is_steady = distance < STEADY, is_dark = brightness < CLIPPED,
              is_bright = brightness + settings_of(work)->black * scale->per_level > 255 - CLIPPED;
-  survey->dim += is_dark || in_levels(row_of(work, FRAME_Y, y)[x] - scale->zero, scale) < CLIPPED;
-  survey->steady += is_steady && !is_dark && !is_bright;
-  survey->steady_dark += is_steady && is_dark;
-  survey->steady_bright += is_steady && is_bright;
-  survey->darker += !is_steady && change < 0;
-  survey->brighter += !is_steady && change > 0;
+  survey->dim += is_dark || in_levels(row_of(work, FRAME_Y, y)[x] - scale->zero, scale) < CLIPPED ? 1 : 0;
+  survey->steady += is_steady && !is_dark && !is_bright ? 1 : 0;
+  survey->steady_dark += is_steady && is_dark ? 1 : 0;
+  survey->steady_bright += is_steady && is_bright ? 1 : 0;
+  survey->darker += !is_steady && change < 0 ? 1 : 0;
+  survey->brighter += !is_steady && change > 0 ? 1 : 0;
   add_slopes(work, FRAME_Y, p, scale, &survey->frame);
   add_slopes(work, MODEL_Y, p, scale, &survey->model);
   if (scene->light.has_kept) add_slopes(work, KEPT_Y, p, scale, &survey->kept);
@@ -127,12 +110,12 @@ GPUFLOW_INLINE bool is_same(const Survey *survey) {
 
 GPUFLOW_INLINE void count_points(const GpuflowWork *work, const Survey *survey) {
   count(work, N_POINTS, (int)survey->points);
-  count(work, N_COVERED, survey->covered);
-  count(work, N_STEADY, survey->steady);
-  count(work, N_STEADY_DARK, survey->steady_dark);
-  count(work, N_STEADY_BRIGHT, survey->steady_bright);
-  count(work, N_DARKER, survey->darker);
-  count(work, N_BRIGHTER, survey->brighter);
+  count(work, N_COVERED, (int)survey->covered);
+  count(work, N_STEADY, (int)survey->steady);
+  count(work, N_STEADY_DARK, (int)survey->steady_dark);
+  count(work, N_STEADY_BRIGHT, (int)survey->steady_bright);
+  count(work, N_DARKER, (int)survey->darker);
+  count(work, N_BRIGHTER, (int)survey->brighter);
 }
 
 GPUFLOW_INLINE TileKind judge_tile(const GpuflowWork *work, const Survey *survey) {
@@ -163,7 +146,7 @@ GPUFLOW_INLINE TileKind judge_tile(const GpuflowWork *work, const Survey *survey
   return alike ? TILE_RELIT : TILE_COVERED;
 }
 
-/* A place for each tile. */
+/* A place for each point. */
 GPUFLOW_PHASE(background_survey) {
   const Settings *s = settings_of(work);
   const Scale scale = scale_of(work);
@@ -172,22 +155,43 @@ GPUFLOW_PHASE(background_survey) {
             down = (int)most((float)s->rows / (TILES_DOWN * TILE_SIDE) + 0.99F, 3);
   for (int x = first; x < end; x++) {
     Survey survey = {{0}};
-    for (int i = 0; i < TILE_SIDE * TILE_SIDE; i++) {
-      Point p;
-      p.x = point_place(x * TILE_SIDE + i % TILE_SIDE, TILES_ACROSS, s->columns);
-      p.y = point_place(y * TILE_SIDE + i / TILE_SIDE, TILES_DOWN, s->rows);
-      p.right = index_within(p.x + right, s->columns);
-      p.below = p.y + down;
-      if (!point_is_set(work, VALID, &p) || (work->age > 0 && !point_is_set(work, SEEN, &p))) continue;
+    Point p;
+    p.x = point_place(x, TILES_ACROSS, s->columns);
+    p.y = point_place(y, TILES_DOWN, s->rows);
+    p.right = index_within(p.x + right, s->columns);
+    p.below = p.y + down;
+    if (point_is_set(work, VALID, &p) && (work->age == 0 || point_is_set(work, SEEN, &p))) {
       const int known = work->age > 0 ? MODEL_Y : FRAME_Y;
       const float *row = row_of(work, known, p.y);
-      survey.points += 1;
-      survey.mean += row[p.x];
-      survey.texture +=
+      survey.points = 1;
+      survey.mean = row[p.x];
+      survey.texture =
           (fabs(row[p.right] - row[p.x]) + fabs(row_of(work, known, p.below)[p.x] - row[p.x])) / 2;
       if (work->age > 0) add_point(work, &p, &scale, &survey);
     }
-    Tile *tile = &scene_of(work)->tiles[y * TILES_ACROSS + x];
+    scene_of(work)
+        ->points[y % TILE_SIDE * TILE_SIDE + x % TILE_SIDE][y / TILE_SIDE * TILES_ACROSS + x / TILE_SIDE] =
+        survey;
+  }
+}
+
+/* A place for each number of each tile's survey. */
+GPUFLOW_PHASE(background_add_surveys) {
+  const float *points = (const float *)scene_of(work)->points;
+  float *sums = (float *)scene_of(work)->surveys;
+  GPUFLOW_EACH_COLUMN(x) {
+    float sum = 0;
+    GPUFLOW_UNROLLED
+    for (int i = 0; i < TILE_SIDE * TILE_SIDE; i++) sum += points[i * SURVEY_NUMBERS + x];
+    sums[x] = sum;
+  }
+}
+
+/* A place for each tile. */
+GPUFLOW_PHASE(background_judge) {
+  for (int x = first; x < end; x++) {
+    const Survey survey = scene_of(work)->surveys[x];
+    Tile *tile = &scene_of(work)->tiles[x];
     tile->kind = survey.points < TILE_SIDE ? TILE_EMPTY
                  : work->age > 0           ? judge_tile(work, &survey)
                                            : TILE_COVERED;

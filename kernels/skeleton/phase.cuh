@@ -20,10 +20,14 @@ GPUFLOW_INLINE void each_place(const uint8_t *__restrict__ tasks, uint8_t *to_wr
   const GpuflowWork work = gpuflow_routine_work(task, tasks, to_write);
   __builtin_assume(__isGlobal(work.memory));
   const GpuflowConstant *grid = gpuflow_routine_grid(task, phase);
-  const uint64_t columns = grid[0].integer, count = columns * grid[1].integer;
-  for (uint64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) {
-    const int y = i / columns, x = i - y * columns;
-    PHASE(&work, y, x, x + 1);
+  // It divides at the start alone, however many places a thread does.
+  const uint32_t columns = grid[0].integer, rows = grid[1].integer;
+  if (!columns) return;
+  const uint32_t start = blockIdx.x * blockDim.x + threadIdx.x, stride = gridDim.x * blockDim.x;
+  const uint32_t right = stride % columns, down = stride / columns;
+  for (uint32_t x = start % columns, y = start / columns; y < rows; x += right, y += down) {
+    if (x >= columns) x -= columns, y++;
+    if (y < rows) PHASE(&work, y, x, x + 1);
   }
 }
 

@@ -4,22 +4,22 @@
 
 #include "cuda/writer.h"
 
-#define EACH_HEADER(X)                                                                     \
-  X(gpuflow_types_h, "kernels/types.h")                                                    \
-  X(gpuflow_samples_h, "kernels/samples.h")                                                \
-  X(gpuflow_table_h, "kernels/table.h")                                                    \
-  X(gpuflow_real_h, "kernels/real.h")                                                      \
-  X(gpuflow_real_functions_h, "kernels/real-functions.h")                                  \
-  X(gpuflow_both_precisions_h, "kernels/both-precisions.h")                                \
-  X(gpuflow_buffer_cuh, "kernels/skeleton/buffer.cuh")                                     \
-  X(gpuflow_tile_cuh, "kernels/skeleton/tile.cuh")                                         \
-  X(gpuflow_pass_cuh, "kernels/skeleton/pass.cuh")                                         \
-  X(gpuflow_routine_h, "kernels/routine.h")                                                \
-  X(gpuflow_phase_cuh, "kernels/skeleton/phase.cuh")                                       \
-  X(gpuflow_resize_h, "kernels/resize.h")                                                  \
-  X(gpuflow_resize_cuh, "kernels/skeleton/resize.cuh")                                     \
-  X(gpuflow_tally_h, "kernels/tally.h") X(gpuflow_tally_cuh, "kernels/skeleton/tally.cuh") \
-      X(gpuflow_window_cuh, "kernels/skeleton/window.cuh")
+#define EACH_HEADER(X)                                      \
+  X(gpuflow_types_h, "kernels/types.h")                     \
+  X(gpuflow_samples_h, "kernels/samples.h")                 \
+  X(gpuflow_table_h, "kernels/table.h")                     \
+  X(gpuflow_real_h, "kernels/real.h")                       \
+  X(gpuflow_real_functions_h, "kernels/real-functions.h")   \
+  X(gpuflow_both_precisions_h, "kernels/both-precisions.h") \
+  X(gpuflow_buffer_cuh, "kernels/skeleton/buffer.cuh")      \
+  X(gpuflow_tile_cuh, "kernels/skeleton/tile.cuh")          \
+  X(gpuflow_pass_cuh, "kernels/skeleton/pass.cuh")          \
+  X(gpuflow_routine_h, "kernels/routine.h")                 \
+  X(gpuflow_phase_cuh, "kernels/skeleton/phase.cuh")        \
+  X(gpuflow_resize_h, "kernels/resize.h")                   \
+  X(gpuflow_resize_cuh, "kernels/skeleton/resize.cuh")      \
+  X(gpuflow_tally_h, "kernels/tally.h")                     \
+  X(gpuflow_tally_cuh, "kernels/skeleton/tally.cuh") X(gpuflow_window_cuh, "kernels/skeleton/window.cuh")
 
 /* The parts of routines that have several files. */
 #define EACH_PART(X)                                                       \

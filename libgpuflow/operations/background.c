@@ -9,6 +9,8 @@ GPUFLOW_DEFINE_PHASE(background_find_origin)
 GPUFLOW_DEFINE_PHASE(background_read_bytes)
 GPUFLOW_DEFINE_PHASE(background_read)
 GPUFLOW_DEFINE_PHASE(background_survey)
+GPUFLOW_DEFINE_PHASE(background_add_surveys)
+GPUFLOW_DEFINE_PHASE(background_judge)
 GPUFLOW_DEFINE_PHASE(background_vote)
 GPUFLOW_DEFINE_PHASE(background_summarise)
 GPUFLOW_DEFINE_PHASE(background_fit)
@@ -65,7 +67,9 @@ static void add_phases(GpuflowBuilder *builder, const Settings *s) {
   if (gpuflow_type_is_wide(s->type)) gpuflow_builder_phase(builder, &background_find_origin_phase, 1, 1);
   gpuflow_builder_phase(builder, is_plain ? &background_read_bytes_phase : &background_read_phase, s->columns,
                         s->rows);
-  gpuflow_builder_phase(builder, &background_survey_phase, TILES_ACROSS, TILES_DOWN);
+  gpuflow_builder_phase(builder, &background_survey_phase, TILES_ACROSS * TILE_SIDE, TILES_DOWN * TILE_SIDE);
+  gpuflow_builder_phase(builder, &background_add_surveys_phase, SURVEY_NUMBERS, 1);
+  gpuflow_builder_phase(builder, &background_judge_phase, TILES, 1);
   gpuflow_builder_phase(builder, &background_vote_phase, TILES_ACROSS * TILE_SIDE, TILES_DOWN * TILE_SIDE);
   gpuflow_builder_phase(builder, &background_summarise_phase, HISTOGRAMS, 1);
   gpuflow_builder_phase(builder, &background_fit_phase, TILES, 3);
