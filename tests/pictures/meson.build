@@ -6,3 +6,6 @@ foreach name : ['formats', 'damage']
                                      dependencies: [gpuflow, file_dependencies]),
        protocol: 'tap', timeout: 900)
 endforeach
+
+test('imaging-scripts', find_program('scripts.py'), args: meson.project_build_root(), depends: needed, protocol: 'tap',
+     timeout: 900)
