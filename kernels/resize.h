@@ -4,7 +4,12 @@
 
 #include "kernels/table.h"
 
-typedef enum { GPUFLOW_NEAREST, GPUFLOW_BILINEAR, GPUFLOW_AREA } GpuflowSampling;
+typedef enum {
+  GPUFLOW_NEAREST,
+  GPUFLOW_BILINEAR,
+  GPUFLOW_AREA,
+  GPUFLOW_BLOCKS, /* what the engine makes of GPUFLOW_AREA where the ratio is whole */
+} GpuflowSampling;
 
 /* One direction of one plane. */
 typedef struct {
@@ -36,20 +41,23 @@ GPUFLOW_INLINE bool gpuflow_axis_holds(const GpuflowAxis *axis, int index) {
   return (uint32_t)(index - axis->first) < (uint32_t)axis->count;
 }
 
-/* A place in the border gets the taps of the nearest in the picture. */
-GPUFLOW_INLINE GpuflowTaps gpuflow_axis_taps(const GpuflowAxis *axis, int index) {
-  index -= axis->first;
-  const int64_t at = axis->start + (uint32_t)(index < 0             ? 0
-                                              : index < axis->count ? index
-                                                                    : axis->count - 1) *
-                                       axis->step;
+/* A place in the border gets the taps of the nearest in the picture. `sampling` and `most_taps` are the
+ * axis's, which a kernel may know as constants. */
+GPUFLOW_INLINE GpuflowTaps gpuflow_axis_taps(const GpuflowAxis *axis, int sampling, int most_taps,
+                                             int index) {
+  index = gpuflow_place_within(index - axis->first, axis->count - 1, false);
+  if (sampling == GPUFLOW_BLOCKS) {
+    const GpuflowTaps block = {(int)(axis->start >> 32) + index * most_taps, most_taps, 1, 1};
+    return block;
+  }
+  const int64_t at = axis->start + (uint32_t)index * axis->step;
   const int whole = (int)(at >> 32), last = axis->size - 1;
   GpuflowTaps taps = {whole < 0 ? 0 : whole < last ? whole : last, 1, 1, 1};
-  if (axis->sampling == GPUFLOW_BILINEAR && taps.first == whole && whole < last) {
+  if (sampling == GPUFLOW_BILINEAR && taps.first == whole && whole < last) {
     taps.tail = gpuflow_fraction(at);
     taps.head = 1 - taps.tail;
     taps.count += taps.tail > 0;
-  } else if (axis->sampling == GPUFLOW_AREA) {
+  } else if (sampling == GPUFLOW_AREA) {
     const int end = (int)((at + axis->step) >> 32);
     const float rest = end > last ? 0 : gpuflow_fraction(at + axis->step);
     taps.count = end - taps.first + (rest > 0);
@@ -61,12 +69,6 @@ GPUFLOW_INLINE GpuflowTaps gpuflow_axis_taps(const GpuflowAxis *axis, int index)
 
 GPUFLOW_INLINE float gpuflow_taps_weight(const GpuflowTaps *taps, int tap) {
   return tap == 0 ? taps->head : tap == taps->count - 1 ? taps->tail : 1;
-}
-
-/* The input's row at which the band of the result's `row` starts. */
-GPUFLOW_INLINE uint32_t gpuflow_resizing_band(const GpuflowResizing *resizing, const GpuflowTask *task,
-                                              uint32_t row) {
-  return task->band ? row / task->band * resizing->down.size : 0;
 }
 
 #endif

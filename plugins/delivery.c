@@ -21,6 +21,7 @@ enum {
    * than downstream takes in this time. */
   MAX_QUEUE_US = 10000,
   LARGE = 256 << 10, /* smaller buffers are not worth counting toward the process's bounds below */
+  DEEP = 32,         /* jobs that gain by depth may be this many, past that size */
   IDLE_RATIO = 4,    /* a source is in no hurry if it stays away this many times as long as a job takes */
   RUSH_US = 50,      /* between buffers */
   GROUP_US = 30,
@@ -32,7 +33,7 @@ typedef struct {
   GstMiniObject *object; /* a buffer or an event */
   GpuflowJob *job;
   gsize size;
-  gboolean is_resident;
+  gboolean is_deep;
 } Item;
 
 struct GstGpuflowDelivery {
@@ -42,7 +43,7 @@ struct GstGpuflowDelivery {
   GCond has_items, has_room;
   GstQueueArray *items; /* the first stays there while it is being pushed */
   gsize size;
-  gboolean is_resident; /* the last item is */
+  gboolean is_deep; /* the last item is */
   gboolean is_interrupted, is_pushing, has_task, pusher_sleeps;
   gboolean is_rushed; /* set for each buffer of a rush; the pusher clears it when it looks in */
   guint wake_at;      /* if the stream's thread waits, one more than the length of queue that it waits for */
@@ -56,22 +57,22 @@ struct GstGpuflowDelivery {
   guint since_measured;
 };
 
-/* For all streams together: in host memory, and on a GPU alone. On the host a few buffers of each stream keep
- * the link busy, and more would only make their sources allocate. On a GPU more of a stream in a launch spare
- * its state a trip. */
+/* For all streams together: of most jobs, and of those that gain by depth. Of the first, a few from each
+ * stream keep the link busy, and more would only make their sources allocate. */
 static const gsize max_all_bytes[] = {144 << 20, 1024 << 20};
 static atomic_size_t all_bytes[2];
 
 /* With the lock held. */
 static void count_bytes(GstGpuflowDelivery *delivery, const Item *item, gboolean arrives) {
   delivery->size += arrives ? item->size : -item->size;
-  if (arrives && item->size) delivery->is_resident = item->is_resident;
-  if (item->size >= LARGE) all_bytes[item->is_resident] += arrives ? item->size : -item->size;
+  if (arrives && item->size) delivery->is_deep = item->is_deep;
+  if (item->size >= LARGE) all_bytes[item->is_deep] += arrives ? item->size : -item->size;
 }
 
 static gboolean is_too_large(const GstGpuflowDelivery *delivery) {
-  return delivery->size >= MAX_BYTES || (delivery->size >= LARGE && all_bytes[delivery->is_resident] >=
-                                                                        max_all_bytes[delivery->is_resident]);
+  return (delivery->size >= MAX_BYTES &&
+          !(delivery->is_deep && gst_queue_array_get_length(delivery->items) < DEEP)) ||
+         (delivery->size >= LARGE && all_bytes[delivery->is_deep] >= max_all_bytes[delivery->is_deep]);
 }
 
 static void start_afresh(GstGpuflowDelivery *delivery) {
@@ -278,7 +279,7 @@ GstFlowReturn gst_gpuflow_delivery_push(GstGpuflowDelivery *delivery, GstBuffer 
   } else {
     if (job) submit(delivery, job, now);
     Item item = {GST_MINI_OBJECT(buffer), job ? gpuflow_job_ref(job) : NULL,
-                 job ? gpuflow_job_get_size(job) : 0, job && gpuflow_job_is_resident(job)};
+                 job ? gpuflow_job_get_size(job) : 0, job && gpuflow_job_gains_by_depth(job)};
     item.size = MAX(item.size, gst_buffer_get_size(buffer));
     if (!enqueue(delivery, &item)) flow = GST_FLOW_ERROR;
   }

@@ -231,8 +231,7 @@ static void init_class(gpointer g_class, gpointer data) {
   static const GpuflowParameter format = {
       "format",
       "Of the result: any in [Data](data.md#formats), or `GRAY_F32`, `RGB_F32` or `RGBP_F32`, which are "
-      "tensors. Unset, it is the "
-      "input's if downstream takes that, and else the one that loses least",
+      "tensors. Unset, it is the input's",
       GPUFLOW_PARAMETER_TEXT};
   if (operation->takes_format)
     g_object_class_install_property(object, operation->n_parameters + FORMAT, new_spec(operation, &format));

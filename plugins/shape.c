@@ -47,8 +47,8 @@ static GstCaps *in_format(const GstCaps *input, const GpuflowLayout *layout, con
 static int count_loss(const GpuflowLayout *from, const GpuflowLayout *to) {
   const GpuflowFormat *a = &from->format, *b = &to->format;
   const gboolean was_bayer = a->weave == GPUFLOW_WEAVE_MOSAIC, is_bayer = b->weave == GPUFLOW_WEAVE_MOSAIC;
-  if (a->kind != b->kind || from->width != to->width || from->height != to->height ||
-      (is_bayer && memcmp(a->mosaic, b->mosaic, 4) != 0) || (was_bayer && !is_bayer && to->channels != 1))
+  if (a->kind != b->kind || from->width != to->width || from->height != to->height || was_bayer != is_bayer ||
+      memcmp(a->mosaic, b->mosaic, 4) != 0)
     return -1;
   const int changes[] = {
       ((int)MIN(from->channels, 3) - (int)MIN(to->channels, 3)) * 64,
@@ -159,6 +159,27 @@ static gboolean describes(const GstCaps *caps, const GpuflowLayout *layout) {
   return caps && read_layout(caps, &theirs) && gpuflow_layout_equal(&theirs, layout);
 }
 
+static gboolean check_result(const GstCaps *caps, const GpuflowLayout *layout, const GstCaps *theirs,
+                             GError **error) {
+  GstGpuflowInfo info;
+  if (caps && !gst_gpuflow_info_from_caps(&info, caps, error)) return FALSE;
+  if (describes(caps, layout) && gst_caps_can_intersect(caps, theirs)) return TRUE;
+  g_autofree char *ours = gpuflow_layout_describe(layout);
+  if (describes(caps, layout))
+    g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID,
+                "Downstream does not take its result, %s in the format %s: put gpuconvert or gpuscale after "
+                "it, or gpudebayer for Bayer",
+                ours,
+                gst_structure_get_string(gst_caps_get_structure(caps, 0),
+                                         is_tensor(gst_caps_get_structure(caps, 0)) ? "types" : "format"));
+  else
+    g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID,
+                "Its result, %s, would read as another shape in a tensor's dimensions. That needs two rows, "
+                "and for planes five columns",
+                ours);
+  return FALSE;
+}
+
 gboolean gst_gpuflow_shape_check_format(const char *format, GError **error) {
   if (!format || !*format || g_strv_contains(gst_gpuflow_format_names(), format)) return TRUE;
   g_autofree char *names = g_strjoinv(", ", (char **)gst_gpuflow_format_names());
@@ -172,11 +193,14 @@ GstCaps *gst_gpuflow_shape_negotiate(GpuflowStep *step, const GpuflowOperation *
   GpuflowLayout from, wanted, to;
   if (!gst_gpuflow_shape_check_format(format, error) || !read_layout(input, &from)) return NULL;
   g_autoptr(GstCaps) theirs = gst_pad_peer_query_caps(src, NULL), caps = NULL;
-  wanted = operation->result == GPUFLOW_RESULT_RESIZED && from.format.kind == GPUFLOW_IMAGE
+  wanted = operation->negotiates && operation->result == GPUFLOW_RESULT_RESIZED &&
+                   from.format.kind == GPUFLOW_IMAGE
                ? choose_size(input, from, theirs)
                : from;
   if (operation->takes_format) {
-    caps = format && *format ? in_format(input, &from, format, theirs) : choose_format(input, &from, theirs);
+    caps = format && *format       ? in_format(input, &from, format, theirs)
+           : operation->negotiates ? choose_format(input, &from, theirs)
+                                   : gst_caps_copy(input);
     GstGpuflowInfo info;
     if (!caps)
       g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID, "%s is not a format of %s", format,
@@ -190,11 +214,5 @@ GstCaps *gst_gpuflow_shape_negotiate(GpuflowStep *step, const GpuflowOperation *
   for (const char *const *name = gst_gpuflow_format_names();
        *name && operation->result != GPUFLOW_RESULT_RESIZED && !describes(caps, &to); name++)
     gst_caps_take(&caps, in_format(input, &from, *name, theirs));
-  GstGpuflowInfo info;
-  if (caps && !gst_gpuflow_info_from_caps(&info, caps, error)) return NULL;
-  if (describes(caps, &to)) return g_steal_pointer(&caps);
-  g_autofree char *description = gpuflow_layout_describe(&to);
-  g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID,
-              "No caps describe its result, %s. A tensor needs sides of more than 4", description);
-  return NULL;
+  return check_result(caps, &to, theirs, error) ? g_steal_pointer(&caps) : NULL;
 }

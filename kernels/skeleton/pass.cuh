@@ -38,11 +38,25 @@ extern "C" __global__ void copy_table(uint64_t *to, const uint64_t *from, uint64
 template <int LANES, class Work>
 GPUFLOW_INLINE void each_tile(const GpuflowTask &task, const void *tasks, Work work) {
   const uint64_t in_row = (task.columns + LANES - 1) / LANES, count = in_row * task.rows;
-  for (uint64_t i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) {
-    const uint64_t row = task.rows == 1 ? 0 : i / in_row;
-    work(Tile{(int64_t)(i - row * in_row) * LANES, (uint32_t)row, (const char *)tasks,
+  const uint32_t start = blockIdx.x * blockDim.x + threadIdx.x, stride = gridDim.x * blockDim.x;
+  // It divides at the start alone, and in 32 bits.
+  const uint32_t width = (uint32_t)min(in_row, (uint64_t)0xffffffffU);
+  const uint32_t down = task.rows == 1 ? 0 : stride / width, right = stride - down * width;
+  uint32_t row = task.rows == 1 ? 0 : start / width;
+  for (uint64_t i = start, x = start - row * width; i < count; i += stride, x += right, row += down) {
+    if (x >= in_row) x -= in_row, row++;
+    work(Tile{(int64_t)x * LANES, row, (const char *)tasks,
               (uint32_t)min(count - i + threadIdx.x % 32, (uint64_t)32)});
   }
+}
+
+// Compiles the work twice, once for tiles that need no check. There the loads that it repeats become one.
+template <int LANES, class Work>
+GPUFLOW_INLINE void either_way(const GpuflowTask &task, Tile tile, Work work) {
+  if (task.is_aligned && tile.column + LANES <= task.columns)
+    work(Tile{tile.column, tile.row, tile.tasks, tile.peers, true});
+  else
+    work(Tile{tile.column, tile.row, tile.tasks, tile.peers, false});
 }
 
 // The buffers of one stream, in order, so that its state stays in registers.
@@ -129,6 +143,7 @@ GPUFLOW_INLINE T sample_at(const uint8_t *at, bool is_aligned) {
 #pragma unroll
     for (int j = 0; j < size; j++) bits |= (uint64_t)__ldg(at + j) << 8 * j;
   }
+  if (TYPE == GPUFLOW_U8 || TYPE == GPUFLOW_U16) return (uint32_t)bits;
   return sizeof(T) == 4 ? gpuflow_decode_f32(bits, TYPE) : gpuflow_decode_f64(bits, TYPE);
 }
 

@@ -5,46 +5,75 @@
 #include "kernels/resize.h"
 #include "kernels/skeleton/pass.cuh"
 
-// Each column is summed from the top down, and then the columns from the left. The sums start at -0, which
-// adds nothing to any number, -0 too.
-template <class T, GpuflowType TYPE, int OFFSET, int STEP, int X_SHIFT, int Y_SHIFT, int N>
-GPUFLOW_INLINE Lanes<T, N> resize(const GpuflowPort &port, const GpuflowTask &task, Tile tile,
-                                  const GpuflowConstant *constants, int component) {
-  const GpuflowResizing &resizing = *(const GpuflowResizing *)constants;
-  const GpuflowAxis across = resizing.across;
-  const int left = (int)(tile.column >> X_SHIFT), y = gpuflow_task_y(&task, tile.row) >> Y_SHIFT;
-  const GpuflowTaps rows = gpuflow_axis_taps(&resizing.down, y);
-  const int64_t pitch = port.pitch;
-  const uint8_t *top =
-      port.data + (gpuflow_resizing_band(&resizing, &task, tile.row) + rows.first) * pitch + OFFSET;
-  GpuflowTaps taps[N];
-  EACH_LANE(N) taps[i] = gpuflow_axis_taps(&across, left + i);
-
-  Lanes<T, N> sums = spread<T, N>(-0.0);
-  const auto add_taps = [&](bool is_aligned) {
-    for (int tap = 0; tap < across.most_taps; tap++) {
-      Lanes<T, N> columns = spread<T, N>(-0.0);
-      uint32_t offsets[N];
-      EACH_LANE(N) offsets[i] = (taps[i].first + min(tap, taps[i].count - 1)) * STEP;
-#pragma unroll 2
-      for (int row = 0; row < rows.count; row++) {
-        const T weight = gpuflow_taps_weight(&rows, row);
-        EACH_LANE(N) columns[i] += weight * sample_at<T, TYPE>(top + row * pitch + offsets[i], is_aligned);
-      }
-      EACH_LANE(N) if (tap < taps[i].count) sums[i] += (T)gpuflow_taps_weight(&taps[i], tap) * columns[i];
-    }
-  };
-  if (gpuflow_type_size(TYPE) == 1 || ((uint64_t)top | pitch) % gpuflow_type_size(TYPE) == 0)
-    add_taps(true);
-  else
-    add_taps(false);
-
-  const T scale = across.scale * resizing.down.scale;
-  const T border = sizeof(T) == 4 ? resizing.borders[component].f32 : resizing.borders[component].f64;
-  const bool is_inside = gpuflow_axis_holds(&resizing.down, y);
-  EACH_LANE(N) sums[i] = is_inside && gpuflow_axis_holds(&across, left + i) ? sums[i] * scale : border;
-  return sums;
+// The components of a pixel of two or four bytes share one load.
+template <class T, GpuflowType TYPE, int OFFSET, int STEP>
+GPUFLOW_INLINE T component_at(const uint8_t *pixel, bool is_aligned) {
+  if (TYPE != GPUFLOW_U8 || STEP % 2 || OFFSET >= STEP || !is_aligned)
+    return sample_at<T, TYPE>(pixel + OFFSET, is_aligned);
+  return unsigned_to_float<TYPE>(
+      STEP == 2 ? __ldg((const unsigned short *)pixel) : __ldg((const uint32_t *)pixel), OFFSET);
 }
+
+// What a tile takes from the input, for the components on one grid to share. ACROSS and DOWN are the most
+// taps, or 0 if there are too many to unroll.
+template <int X_SHIFT, int Y_SHIFT, int N, bool STACKED, int X_SAMPLING, int ACROSS, int Y_SAMPLING, int DOWN>
+struct Footprint {
+  const GpuflowResizing &resizing;
+  GpuflowTaps rows, taps[N];
+  bool is_inside[N], is_aligned;
+  int most_taps;
+
+  __device__ __forceinline__ Footprint(const GpuflowTask &task, Tile tile, const GpuflowConstant *constants)
+      : resizing(*(const GpuflowResizing *)constants), is_aligned(tile.is_whole) {
+    const GpuflowAxis across = resizing.across, down = resizing.down;
+    const int left = (int)(tile.column >> X_SHIFT), plane = STACKED ? tile.row / task.band : 0;
+    const int y = (tile.row - plane * task.band) >> Y_SHIFT;
+    most_taps = ACROSS ? ACROSS : across.most_taps;
+    rows = gpuflow_axis_taps(&down, Y_SAMPLING, DOWN ? DOWN : down.most_taps, y);
+    rows.first += plane * down.size;
+    EACH_LANE(N) {
+      taps[i] = gpuflow_axis_taps(&across, X_SAMPLING, most_taps, left + i);
+      is_inside[i] = gpuflow_axis_holds(&down, y) & gpuflow_axis_holds(&across, left + i);
+    }
+  }
+
+  // A tap too many reads the last one again. An integer can be given no weight, but a float may be NaN.
+  template <GpuflowType TYPE, class T>
+  GPUFLOW_INLINE void add(T &sum, const GpuflowTaps &taps, int tap, T value) {
+    const T weight = gpuflow_taps_weight(&taps, tap);
+    if (gpuflow_type_is_float(TYPE))
+      sum = tap == 0 || tap < taps.count ? sum + weight * value : sum;
+    else
+      sum += (tap == 0 || tap < taps.count ? weight : 0) * value;
+  }
+
+  // Each column is summed from the top down, and then the columns from the left. The sums start at -0, which
+  // adds nothing to any number, -0 too.
+  template <class T, GpuflowType TYPE, int OFFSET, int STEP>
+  __device__ __forceinline__ Lanes<T, N> read(const GpuflowPort &port, int component) const {
+    const int64_t pitch = port.pitch;
+    const uint8_t *top = port.data + (uint32_t)rows.first * pitch;
+    Lanes<T, N> sums = spread<T, N>(-0.0);
+#pragma unroll(ACROSS ? ACROSS : 1)
+    for (int tap = 0; tap < most_taps; tap++) {
+      Lanes<T, N> columns = spread<T, N>(-0.0);
+#pragma unroll(DOWN ? DOWN : 4)
+      for (int row = 0; row < (DOWN ? DOWN : rows.count); row++) {
+        const uint8_t *line = top + (row ? min(row, rows.count - 1) : 0) * pitch;
+        EACH_LANE(N) {
+          const uint8_t *pixel = line + (uint32_t)taps[i].first * STEP +
+                                 (uint32_t)(tap ? min(tap, taps[i].count - 1) : 0) * STEP;
+          add<TYPE>(columns[i], rows, row, component_at<T, TYPE, OFFSET, STEP>(pixel, is_aligned));
+        }
+      }
+      EACH_LANE(N) add<TYPE>(sums[i], taps[i], tap, columns[i]);
+    }
+    const T scale = resizing.across.scale * resizing.down.scale;
+    const T border = sizeof(T) == 4 ? resizing.borders[component].f32 : resizing.borders[component].f64;
+    EACH_LANE(N) sums[i] = is_inside[i] ? sums[i] * scale : border;
+    return sums;
+  }
+};
 
 // Repeats each sample where the result has more, and takes the mean of two where it has fewer: rows first.
 template <int LANES, int FROM_X, int FROM_Y, int TO_X, int TO_Y, class T, class Task, class Compute>

@@ -73,10 +73,10 @@ GPUFLOW_INLINE Words<BYTES> load(const GpuflowPort &port, uint32_t row, int64_t 
 
 template <int BYTES>
 GPUFLOW_INLINE void store(const GpuflowPort &port, uint32_t row, bool is_last_row, int64_t offset,
-                          const Words<BYTES> &words) {
+                          const Words<BYTES> &words, bool is_known_whole) {
   uint8_t *at = port.data + row * port.pitch + offset;
   __builtin_assume(__isGlobal(at));
-  if (is_whole<BYTES>(port, at, offset)) {
+  if (is_known_whole || is_whole<BYTES>(port, at, offset)) {
     *(Words<BYTES> *)at = words;
   } else {
     const int end = (int)min(port.row_bytes - offset, (int64_t)BYTES);

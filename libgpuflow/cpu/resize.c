@@ -85,13 +85,15 @@ void gpuflow_machine_resize(const Machine *machine, const GpuflowInstruction *in
                    &format->components[instruction->component],
                    port->data,
                    port->pitch,
-                   gpuflow_axis_taps(&resizing->down, y),
+                   gpuflow_axis_taps(&resizing->down, resizing->down.sampling, resizing->down.most_taps, y),
                    resizing->across.scale * resizing->down.scale};
-  source.top += (gpuflow_resizing_band(resizing, machine->task, span.row) + source.rows.first) * port->pitch;
+  const gint64 plane = machine->task->band ? span.row / machine->task->band : 0;
+  source.top += (plane * resizing->down.size + source.rows.first) * port->pitch;
   /* The strips go down the image, and all those of a column have the same taps. */
   GpuflowTaps *taps = (GpuflowTaps *)(machine->rows + (gsize)instruction->x_shift * 2 * REGISTER_SIZE);
   for (int i = 0; machine->row_numbers[instruction->x_shift] < 0 && i < count; i++)
-    taps[i] = gpuflow_axis_taps(&resizing->across, first + i);
+    taps[i] = gpuflow_axis_taps(&resizing->across, resizing->across.sampling, resizing->across.most_taps,
+                                first + i);
   machine->row_numbers[instruction->x_shift] = 0;
   if (instruction->wide)
     resize_double(&source, taps, count, (double *)out + (first - span.column));

@@ -59,21 +59,46 @@ static void write_resample(GpuflowWriter *writer, GpuflowValue value) {
   gpuflow_write_line(writer, "});");
 }
 
-static void write_from_port(GpuflowWriter *writer, GpuflowValue value) {
-  const GpuflowInstruction *read = instruction_at(writer, value);
-  const GpuflowFormat *format = &gpuflow_pass_port(writer->pass, read->port)->format;
-  const GpuflowComponent *component = &format->components[read->component];
-  if (read->opcode == GPUFLOW_PICK)
-    gpuflow_write_line(writer, "%sv%u = pick<%s, GpuflowType(%u), %u>(task.ports[%u], task, tile, %u);",
-                       on_its_rows(read), value, gpuflow_real_type(read), format->type,
-                       lanes_of(writer, read), read->port, read->x_shift);
-  else
-    gpuflow_write_line(writer,
-                       "%sv%u = resize<%s, GpuflowType(%u), %u, %u, %u, %u, %u>(task.ports[%u], task, tile, "
-                       "task.constants + %u, %u);",
-                       on_its_rows(read), value, gpuflow_real_type(read), format->type, component->offset,
-                       component->step, read->x_shift, read->y_shift, lanes_of(writer, read), read->port,
-                       read->constant, read->component);
+static void write_pick(GpuflowWriter *writer, GpuflowValue value) {
+  const GpuflowInstruction *pick = instruction_at(writer, value);
+  gpuflow_write_line(writer, "%sv%u = pick<%s, GpuflowType(%u), %u>(task.ports[%u], task, tile, %u);",
+                     on_its_rows(pick), value, gpuflow_real_type(pick),
+                     gpuflow_pass_port(writer->pass, pick->port)->format.type, lanes_of(writer, pick),
+                     pick->port, pick->x_shift);
+}
+
+static void declare(GpuflowWriter *writer, GpuflowValue value) {
+  const GpuflowInstruction *instruction = instruction_at(writer, value);
+  gpuflow_write_line(writer, "Lanes<%s, %u> v%u = {};", gpuflow_real_type(instruction),
+                     lanes_of(writer, instruction), value);
+}
+
+/* The first on each grid writes them all, in one block, so that they share their taps and their loads. */
+static void write_resizes(GpuflowWriter *writer, GpuflowValue value) {
+  const GpuflowInstruction *first = instruction_at(writer, value);
+  const GpuflowFormat *format = &gpuflow_pass_port(writer->pass, first->port)->format;
+  GpuflowValue all[GPUFLOW_MAX_COMPONENTS] = {0};
+  guint count = 0;
+  for (GpuflowValue i = 0; i < writer->pass->instructions->len && count < G_N_ELEMENTS(all); i++)
+    if (instruction_at(writer, i)->opcode == GPUFLOW_RESIZE &&
+        instruction_at(writer, i)->constant == first->constant)
+      all[count++] = i;
+  if (all[0] != value) return;
+  for (guint i = 0; i < count; i++) declare(writer, all[i]);
+  gpuflow_write_line(writer, "%s{", on_its_rows(first));
+  gpuflow_write_line(writer,
+                     "const Footprint<%u, %u, %u, %u, %u, %u, %u, %u> taps(task, tile, task.constants + %u);",
+                     first->x_shift, first->y_shift, lanes_of(writer, first),
+                     format->weave == GPUFLOW_WEAVE_STACKED, first->axes[0].sampling, first->axes[0].taps,
+                     first->axes[1].sampling, first->axes[1].taps, first->constant);
+  for (guint i = 0; i < count; i++) {
+    const GpuflowInstruction *resize = instruction_at(writer, all[i]);
+    const GpuflowComponent *component = &format->components[resize->component];
+    gpuflow_write_line(writer, "v%u = taps.read<%s, GpuflowType(%u), %u, %u>(task.ports[%u], %u);", all[i],
+                       gpuflow_real_type(resize), format->type, component->offset, component->step,
+                       resize->port, resize->component);
+  }
+  gpuflow_write_line(writer, "}");
 }
 
 void gpuflow_write_gather(GpuflowWriter *writer, GpuflowValue value) {
@@ -82,14 +107,15 @@ void gpuflow_write_gather(GpuflowWriter *writer, GpuflowValue value) {
     write_before(writer, value);
   } else if (gather->opcode == GPUFLOW_AROUND) {
     write_around(writer, value);
+  } else if (gather->opcode == GPUFLOW_RESIZE) {
+    write_resizes(writer, value);
   } else if (gather->opcode == GPUFLOW_NEAR) {
     gpuflow_write_line(writer, "auto v%u = near<%u, %u>(v%u[%u]);", value, lanes_of(writer, gather),
                        gather->near.column, gather->inputs[0], gather->near.row);
   } else {
-    gpuflow_write_line(writer, "Lanes<%s, %u> v%u = {};", gpuflow_real_type(gather), lanes_of(writer, gather),
-                       value);
+    declare(writer, value);
     (gather->opcode == GPUFLOW_WINDOW     ? write_window
      : gather->opcode == GPUFLOW_RESAMPLE ? write_resample
-                                          : write_from_port)(writer, value);
+                                          : write_pick)(writer, value);
   }
 }

@@ -19,23 +19,29 @@ static guint tile_bytes(const GpuflowPassPort *port, guint lanes) {
   return (lanes >> component->x_shift) * component->step;
 }
 
+static gboolean has(const GpuflowPass *pass, GpuflowOpcode opcode) {
+  for (guint i = 0; i < pass->instructions->len; i++)
+    if (gpuflow_instruction_at(pass->instructions, i)->opcode == opcode) return TRUE;
+  return FALSE;
+}
+
 guint gpuflow_pass_lanes(const GpuflowPass *pass) {
-  guint radius = 0;
-  gboolean resizes = FALSE;
+  guint radius = 0, least_bytes = 16;
+  const gboolean resizes = has(pass, GPUFLOW_RESIZE);
   for (guint i = 0; i < pass->instructions->len; i++) {
     const GpuflowInstruction *instruction = gpuflow_instruction_at(pass->instructions, i);
-    resizes |= instruction->opcode == GPUFLOW_RESIZE;
+    if (instruction->opcode == GPUFLOW_AROUND && instruction->radius == 1) least_bytes = 32;
     if (instruction->opcode == GPUFLOW_WINDOW) radius = MAX(radius, instruction->radius);
   }
   /* The fewest with which a thread moves 16 bytes of some plane, and whole words of each. A window's margins
    * are computed by two threads, so it takes up to 64 bytes to make them the lesser part. A resize reads
    * single samples, which are the closer across a warp the fewer lanes there are. */
-  for (guint lanes = 4;; lanes *= 2) {
+  for (guint lanes = has(pass, GPUFLOW_RESAMPLE) ? 8 : 4;; lanes *= 2) {
     gboolean is_wide = resizes, is_whole = TRUE;
     for (guint i = 0; i < pass->ports->len; i++) {
       if (gpuflow_pass_port(pass, i)->is_picked || gpuflow_pass_port(pass, i)->is_resized) continue;
       guint bytes = tile_bytes(gpuflow_pass_port(pass, i), lanes);
-      is_wide |= bytes >= (lanes > 2 * radius ? 16 : 64);
+      is_wide |= bytes >= (lanes > 2 * radius ? least_bytes : 64);
       is_whole &= bytes % 4 == 0;
     }
     for (guint i = 0; i < pass->memos->len; i++) {
@@ -79,7 +85,8 @@ static void write_store(GpuflowWriter *writer, const GpuflowInstruction *store) 
   }
   gpuflow_write_line(
       writer,
-      "store(task.ports[%u], tile.row >> %u, tile.row + %u >= task.rows, (tile.column >> %u) * %u, words);",
+      "store(task.ports[%u], tile.row >> %u, tile.row + %u >= task.rows, (tile.column >> %u) * %u, words, "
+      "tile.is_whole);",
       store->port, store->y_shift, 1U << store->y_shift, first->x_shift, first->step);
   gpuflow_write_line(writer, "}");
 }
@@ -240,7 +247,12 @@ void gpuflow_write_kernel(GpuflowWriter *writer, guint index) {
     gpuflow_write_line(writer, "const Task &task = first;");
   g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(GpuflowValue));
   for (GpuflowValue i = 0; i < pass->instructions->len; i++) g_array_append_val(all, i);
+  /* A warp's threads must all be in one tally. */
+  const gboolean forks =
+      (has(pass, GPUFLOW_RESIZE) || has(pass, GPUFLOW_RESAMPLE)) && !has(pass, GPUFLOW_TALLY);
+  if (forks) gpuflow_write_line(writer, "either_way<%u>(task, tile, [&](Tile tile) {", writer->lanes);
   gpuflow_write_instructions(writer, all);
+  if (forks) gpuflow_write_line(writer, "});");
   if (pass->keeps_places) gpuflow_write_line(writer, "});");
   write_states(writer, TRUE);
   gpuflow_write_line(writer, "});");

@@ -6,8 +6,13 @@ enum { TRIM_INTERVAL = G_TIME_SPAN_SECOND };
 
 /* All the static functions here but the threads' own are called with the lock held. */
 
+/* With no copies to overlap, one launch behind the one that runs keeps the device busy. More would only make
+ * them smaller. */
 static gboolean can_start(const GpuflowEngine *engine) {
-  return !engine->starter.is_taken && engine->is_wanted && engine->started - engine->finished < GPUFLOW_SLOTS;
+  if (engine->starter.is_taken || !engine->is_wanted) return FALSE;
+  const guint64 in_flight = engine->started - engine->finished;
+  const GpuflowJob *first = in_flight < 2 ? NULL : engine->queue.head->data;
+  return !first || (in_flight < GPUFLOW_SLOTS && (!first->is_resident || first->is_light));
 }
 
 static gboolean can_finish(const GpuflowEngine *engine) {

@@ -198,6 +198,7 @@ static gboolean prepare(GpuflowJob *job, GError **error) {
     g_clear_pointer(&job->input, gpuflow_array_unref);
   }
   measure(job);
+  job->gains_by_depth = job->is_resident && !job->plan->has_routine;
   job->is_light = job->size <= SMALL_JOB && !(job->input && job->input->loan.is_scarce);
   return TRUE;
 }
@@ -255,7 +256,7 @@ gboolean gpuflow_job_is_done(GpuflowJob *job) {
 
 gsize gpuflow_job_get_size(GpuflowJob *job) { return job->size; }
 
-gboolean gpuflow_job_is_resident(GpuflowJob *job) { return job->is_resident; }
+gboolean gpuflow_job_gains_by_depth(GpuflowJob *job) { return job->gains_by_depth; }
 
 void gpuflow_job_fail(GpuflowJob *job, GError *error) {
   gpuflow_chain_fail(job->chain, error);

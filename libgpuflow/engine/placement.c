@@ -4,10 +4,13 @@
 #include "base/numbers.h"
 #include "engine/builder.h"
 
+enum { MOST_UNROLLED = 4 };
+
 /* The step is rounded up, so that a place which lies on a sample's edge is not found just before it. */
 static GpuflowAxis new_axis(guint32 size, GpuflowRange from, GpuflowRange to, guint shift,
                             GpuflowSampling sampling) {
   const guint32 n_from = gpuflow_shift_up(from.count, shift), n_to = gpuflow_shift_up(to.count, shift);
+  if (sampling == GPUFLOW_BLOCKS) sampling = GPUFLOW_AREA;
   if (n_from == n_to) sampling = GPUFLOW_NEAREST;
   GpuflowAxis axis = {(gint64)(from.first >> shift) << 32,
                       (gint64)gpuflow_divide_up((guint64)n_from << 32, n_to),
@@ -22,6 +25,7 @@ static GpuflowAxis new_axis(guint32 size, GpuflowRange from, GpuflowRange to, gu
   if (sampling == GPUFLOW_AREA)
     axis.scale = (float)((double)n_to / n_from),
     axis.most_taps = (gint32)(n_from / n_to) + (n_from % n_to ? 2 : 0);
+  if (sampling == GPUFLOW_AREA && n_from % n_to == 0) axis.sampling = GPUFLOW_BLOCKS;
   return axis;
 }
 
@@ -90,6 +94,12 @@ void gpuflow_builder_place(GpuflowBuilder *builder, const GpuflowPlacement *plac
     GpuflowInstruction instruction = gpuflow_instruction_load(format, i);
     instruction.opcode = GPUFLOW_RESIZE;
     instruction.constant = constant;
+    const GpuflowAxis *axes =
+        (const GpuflowAxis *)&g_array_index(program->constants, GpuflowConstant, constant);
+    for (guint j = 0; j < 2; j++) {
+      instruction.axes[j].sampling = axes[j].sampling;
+      instruction.axes[j].taps = axes[j].most_taps <= MOST_UNROLLED ? axes[j].most_taps : 0;
+    }
     GpuflowValue value = gpuflow_builder_append(builder, &instruction);
     gpuflow_builder_output(builder, i, blends ? gpuflow_builder_round(builder, value) : value);
   }

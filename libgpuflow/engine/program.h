@@ -42,7 +42,12 @@ typedef struct {
   double high;
   GpuflowValue inputs[GPUFLOW_MAX_INPUTS];
   guint32 constant; /* the index of its first */
-  guint32 memo;     /* the index of its state, if it `remembers` */
+  union {
+    guint32 memo; /* the index of its state, if it `remembers` */
+    struct {
+      guint8 sampling, taps; /* the most, or 0 for many */
+    } axes[2];               /* of a resize: across, and down */
+  };
   union {
     guint32 port; /* in a pass, the plane that it loads or stores */
     struct {

@@ -79,6 +79,8 @@ const GpuflowOperation gpuflow_convert_operation = {
     .name = "convert",
     .summary = "Converts images or signals to another format",
     .details =
+        "With no `format`, and a downstream that does not take the input's, it gives the one that loses "
+        "least. "
         "It follows the matrix and the range in each side's `colorimetry`, and leaves the primaries and the "
         "transfer curve alone. "
         "Grey is luma at full range, by BT.601 from RGB. Chroma is repeated going up, and averaged going "
@@ -89,5 +91,6 @@ const GpuflowOperation gpuflow_convert_operation = {
     .n_parameters = G_N_ELEMENTS(parameters),
     .result = GPUFLOW_RESULT_CONVERTED,
     .takes_format = TRUE,
+    .negotiates = TRUE,
     .build = build,
 };

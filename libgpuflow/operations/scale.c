@@ -72,5 +72,6 @@ const GpuflowOperation gpuflow_scale_operation = {
     .parameters = parameters,
     .n_parameters = G_N_ELEMENTS(parameters),
     .result = GPUFLOW_RESULT_RESIZED,
+    .negotiates = TRUE,
     .build = build,
 };

@@ -100,7 +100,8 @@ GPUFLOW_API gboolean gpuflow_job_is_done(GpuflowJob *job);
 /* The bytes of a submitted job's input and results. */
 GPUFLOW_API gsize gpuflow_job_get_size(GpuflowJob *job);
 
-/* Whether those are all in a GPU's memory. */
-GPUFLOW_API gboolean gpuflow_job_is_resident(GpuflowJob *job);
+/* Whether it pays to have many such jobs on their way. They stay on a GPU, where one launch spares their
+ * state many trips. */
+GPUFLOW_API gboolean gpuflow_job_gains_by_depth(GpuflowJob *job);
 
 G_END_DECLS

@@ -69,6 +69,7 @@ typedef struct {
   gboolean takes_operand; /* a second array, sample by sample, if the user gives one */
   gboolean takes_format;  /* it heeds the format of gpuflow_step_want(), and its element has the property
                              `format` */
+  gboolean negotiates;    /* its element wants the format or the size that downstream takes */
   GpuflowReports reports;
   /* Says, with the calls below, how the result follows from the input. It runs for each new layout and after
    * each change of a parameter. Numbers should go into constants only: other calls make another kernel. */
