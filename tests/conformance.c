@@ -62,7 +62,11 @@ static void test_case(gconstpointer steps) {
 }
 
 static void test_every_parameter_has_a_case(void) {
-  g_autofree char *cases = g_strjoinv(" ! ", (char **)all_cases);
+  GString *text = g_string_new(NULL);
+  for (guint i = 0; all_cases[i]; i++) g_string_append_printf(text, "%s ! ", all_cases[i]);
+  for (guint i = 0; imaging_cases[i].steps; i++)
+    g_string_append_printf(text, "%s ! ", imaging_cases[i].steps);
+  g_autofree char *cases = g_string_free(text, FALSE);
   for (const GpuflowOperation *const *operation = gpuflow_operations(); *operation; operation++) {
     if (g_str_equal((*operation)->name, "kernel"))
       continue; /* it does what its user writes: see user-kernels.c */

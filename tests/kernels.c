@@ -7,6 +7,7 @@
 #include "support/cases.h"
 #include "support/process.h"
 #include "support/rig.h"
+#include "support/stills.h"
 
 /* Turing to Blackwell, and one that no NVRTC knows yet. */
 static const guint capabilities[] = {75, 80, 86, 89, 90, 100, 120, 250};
@@ -55,6 +56,18 @@ static void add_routines(GThreadPool *pool, const char *plan, GHashTable *known)
   }
 }
 
+static void run_imaging_cases(void) {
+  for (const ImagingCase *one = imaging_cases; one->steps; one++) {
+    for (const Format *format = one->formats; format->name; format++) {
+      g_autoptr(Frame) frame = frame_new(format, 37, format_is_signal(format) ? 1 : 11);
+      g_autoptr(Stills) stills = stills_new(one->steps, frame);
+      g_autoptr(Rig) rig = rig_new("gpuupload device=cpu ! %s ! gpudownload ! SINK name=sink", stills->steps);
+      rig_push(rig, frame);
+      g_autoptr(GstSample) sample = rig_pull(rig, "sink");
+    }
+  }
+}
+
 static void test_generated(void) {
   g_autofree char *plans = g_build_filename(scratch, "plans", NULL);
   g_setenv("GPUFLOW_DUMP_PLANS", plans, TRUE);
@@ -81,6 +94,7 @@ static void test_generated(void) {
         i ? long_one->str : "round(pow(x,y))%(x>>row&~y)");
     g_autoptr(GstSample) sample = rig_pull(rig, "sink");
   }
+  run_imaging_cases();
   g_unsetenv("GPUFLOW_DUMP_PLANS");
 
   gint count = 0;

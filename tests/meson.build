@@ -5,11 +5,12 @@ endif
 test_options = {
   'c_args': ['-D_GNU_SOURCE', '-UG_DISABLE_ASSERT', plugin_args],
   'dependencies': [gpuflow, gstreamer, analytics, cuda_headers, dependency('gstreamer-app-1.0'),
-                   dependency('gstreamer-controller-1.0'), dependency('gmodule-no-export-2.0'), dependency('json-glib-1.0')],
+                   dependency('gstreamer-controller-1.0'), dependency('gmodule-no-export-2.0'), dependency('json-glib-1.0'),
+                   file_dependencies],
   'override_options': 'werror=false',
 }
 support_sources = files('support/cases.c', 'support/frame.c', 'support/process.c', 'support/reference.c', 'support/regions.c',
-                        'support/rig.c')
+                        'support/rig.c', 'support/stills.c')
 tests = ['arrays', 'background', 'batches', 'branches', 'buffers', 'conformance', 'errors', 'events', 'expressions', 'flow', 'noise', 'operands',
          'properties', 'reports', 'user-kernels']
 needed = [plugin, examples]

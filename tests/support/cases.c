@@ -53,6 +53,28 @@ const char *const all_cases[] = {
     NULL,
 };
 
+const ImagingCase imaging_cases[] = {
+    {"gpuconvert format=RGBP_F32", {{VIDEO, "NV12"}, {VIDEO, "YUY2"}}},
+    {"gpuconvert format=P010_10LE", {{VIDEO, "BGRA"}, {VIDEO, "Y42B"}}},
+    {"gpuconvert format=GRAY8 normalize=false", {{VIDEO, "GRAY16_BE"}, {BAYER, "grbg12le"}}},
+    {"gpuconvert format=S24LE", {{AUDIO, "F64LE", 3}}},
+    {"gpuscale width=16 height=23", {{VIDEO, "I420"}, {VIDEO, "RGB"}, {TENSOR_PLANES, "float32", 3}}},
+    {"gpuscale width=74 height=30 method=nearest add-borders=true", {{VIDEO, "UYVY"}, {VIDEO, "ARGB"}}},
+    {"gpucrop left=3 right=2 top=1 bottom=4", {{VIDEO, "NV21"}, {BAYER, "rggb10le"}}},
+    {"gpumedian size=3", {{VIDEO, "YUY2"}, {TENSOR_PIXELS, "float64", 4}}},
+    {"gpumedian size=5", {{VIDEO, "GRAY16_LE"}}},
+    {"gpudebayer method=malvar", {{BAYER, "gbrg"}, {BAYER, "rggb12le"}}},
+    {"gpudebayer method=bilinear", {{BAYER, "bggr16le"}}},
+    {"gpucalibrate dark=DARK flat=FLAT", {{BAYER, "bggr14le"}, {VIDEO, "BGRx"}}},
+    {"gpucalibrate dark=DARK flat=FLAT format=GRAY_F32", {{VIDEO, "GRAY16_LE"}}},
+    {"gpuaverage frames=3", {{VIDEO, "NV12"}, {TENSOR_PIXELS, "float32", 1}}},
+    {"gpuaverage rate=0.25", {{VIDEO, "RGBA64_LE"}}},
+    {"gpucolormap map=inferno low=20 high=40000 invalid=65535", {{VIDEO, "GRAY16_LE"}}},
+    {"gpucolormap map=gray low=-0.5 high=1", {{TENSOR_PIXELS, "float32", 1}}},
+    {"gpumedian ! gpucolormap map=viridis", {{VIDEO, "GRAY16_LE"}}},
+    {NULL},
+};
+
 gboolean case_takes(const char *steps, const Format *format) {
   if (format_is_signal(format) && strstr(steps, "method=background")) return FALSE;
   if (format_is_signal(format) && g_regex_match_simple("overlay", steps, 0, 0)) return FALSE;

@@ -53,7 +53,8 @@ gboolean format_is_signal(const Format *format) {
 char *format_describe(const Format *format) {
   static const char *const families[] = {"video",  "bayer",  "audio", "planar-audio",
                                          "vector", "pixels", "planes"};
-  return g_strdup_printf("%s-%s-%d%s%s", families[format->family], format->name, format->channels,
+  return g_strdup_printf("%s-%s-%d%s%s", families[format->family], format->name,
+                         format->matrix ? format->matrix : format->channels,
                          format->full_range ? "-full" : "", format->interlaced ? "-interlaced" : "");
 }
 
@@ -149,6 +150,15 @@ int frame_channel_at(const Frame *frame, int plane, int x, int y) {
   return (int)(strchr(colours, frame->format.name[y % 2 * 2 + x % 2]) - colours);
 }
 
+static const char *colorimetry(const Format *format) {
+  switch (format->matrix) {
+  case 601: return format->full_range ? ",colorimetry=1:4:0:0" : ",colorimetry=bt601";
+  case 709: return format->full_range ? ",colorimetry=1:3:0:0" : ",colorimetry=bt709";
+  case 2020: return format->full_range ? ",colorimetry=1:6:0:0" : ",colorimetry=bt2020";
+  default: return format->full_range ? ",colorimetry=1:4:0:0" : "";
+  }
+}
+
 GstCaps *frame_caps(const Frame *frame) {
   const Format *format = &frame->format;
   int width = frame->width, height = frame->height, channels = format->channels;
@@ -156,8 +166,7 @@ GstCaps *frame_caps(const Frame *frame) {
   if (format->family <= BAYER)
     g_string_printf(text, "video/x-%s,format=%s,width=%d,height=%d,framerate=30/1%s%s",
                     format->family == VIDEO ? "raw" : "bayer", format->name, width, height,
-                    format->full_range ? ",colorimetry=1:4:0:0" : "",
-                    format->interlaced ? ",interlace-mode=interleaved" : "");
+                    colorimetry(format), format->interlaced ? ",interlace-mode=interleaved" : "");
   else if (format->family <= PLANAR_AUDIO)
     g_string_printf(text, "audio/x-raw,format=%s,channels=%d,rate=8000,layout=%sinterleaved", format->name,
                     channels, format->family == AUDIO ? "" : "non-");
@@ -228,6 +237,81 @@ GstBuffer *frame_to_buffer(const Frame *frame) {
     gst_buffer_add_audio_meta(buffer, &info, frame->width, NULL);
   }
   return buffer;
+}
+
+static Frame *frame_for_picture(const GstCaps *caps) {
+  const GstStructure *structure = gst_caps_get_structure(caps, 0);
+  Format format = {gst_structure_has_name(structure, "video/x-raw") ? VIDEO : BAYER,
+                   g_intern_string(gst_structure_get_string(structure, "format"))};
+  GstVideoInfo info;
+  g_assert_true(gst_video_info_from_caps(&info, caps));
+  format.interlaced = GST_VIDEO_INFO_IS_INTERLACED(&info);
+  if (GST_VIDEO_INFO_IS_YUV(&info)) {
+    const GstVideoColorMatrix matrix = info.colorimetry.matrix;
+    format.full_range = info.colorimetry.range == GST_VIDEO_COLOR_RANGE_0_255;
+    format.matrix = matrix == GST_VIDEO_COLOR_MATRIX_BT601    ? 601
+                    : matrix == GST_VIDEO_COLOR_MATRIX_BT709  ? 709
+                    : matrix == GST_VIDEO_COLOR_MATRIX_BT2020 ? 2020
+                                                              : -1;
+  }
+  return frame_new(&format, info.width, info.height);
+}
+
+static Frame *frame_for_audio(const GstStructure *structure, gsize size) {
+  Format format = {
+      g_str_equal(gst_structure_get_string(structure, "layout"), "interleaved") ? AUDIO : PLANAR_AUDIO,
+      g_intern_string(gst_structure_get_string(structure, "format"))};
+  g_assert_true(gst_structure_get_int(structure, "channels", &format.channels));
+  g_autoptr(Frame) one = frame_new(&format, 1, 1);
+  return frame_new(&format, (int)(size / one->bytes / format.channels), 1);
+}
+
+static Frame *frame_for_tensor(const GstStructure *structure) {
+  const char *type = g_intern_string(gst_structure_get_string(structure, "types"));
+  char *text = (char *)gst_structure_get_string(structure, "dimensions");
+  int size[3] = {1, 1, 1};
+  gst_structure_get_int(structure, "dimensions", size);
+  for (int i = 0; text && *text && i < 3; i++) size[i] = (int)g_ascii_strtoll(text + (i > 0), &text, 10);
+  if (size[2] == 1)
+    return frame_new(&(Format){size[1] > 1 ? TENSOR_PIXELS : TENSOR_SIGNAL, type, 1}, size[0], size[1]);
+  return size[0] <= 4 ? frame_new(&(Format){TENSOR_PIXELS, type, size[0]}, size[1], size[2])
+                      : frame_new(&(Format){TENSOR_PLANES, type, size[2]}, size[0], size[1]);
+}
+
+static void read_plane(Frame *frame, int index, const GstMapInfo *map) {
+  const Plane *plane = &frame->planes[index];
+  const gboolean is_big_endian = g_str_has_suffix(frame->format.name, "_BE");
+  const int shift = g_str_has_prefix(frame->format.name, "P010") ? 6 : 0;
+  gsize size;
+  const Placement at = place(frame, index, &size);
+  g_assert_cmpuint(map->size, ==, size);
+  for (gsize i = 0; i < (gsize)plane->width * plane->height; i++) {
+    union {
+      guint64 bits;
+      float narrow;
+      double wide;
+    } sample = {0};
+    memcpy(&sample, map->data + at.offset + i / plane->width * at.pitch + i % plane->width * at.step,
+           frame->bytes);
+    const double whole = (double)(is_big_endian ? GUINT16_SWAP_LE_BE(sample.bits) : sample.bits >> shift);
+    if (frame->is_float)
+      plane->samples[i] = frame->bits == 32 ? sample.narrow : sample.wide;
+    else
+      plane->samples[i] = frame->is_signed && whole > frame->highest ? whole + 2 * frame->lowest : whole;
+  }
+}
+
+Frame *frame_from_sample(GstSample *sample) {
+  const GstStructure *structure = gst_caps_get_structure(gst_sample_get_caps(sample), 0);
+  GstMapInfo map;
+  g_assert_true(gst_buffer_map(gst_sample_get_buffer(sample), &map, GST_MAP_READ));
+  Frame *frame = gst_structure_has_name(structure, "audio/x-raw") ? frame_for_audio(structure, map.size)
+                 : gst_structure_has_name(structure, "other/tensors")
+                     ? frame_for_tensor(structure)
+                     : frame_for_picture(gst_sample_get_caps(sample));
+  for (int i = 0; i < frame->n_planes; i++) read_plane(frame, i, &map);
+  gst_buffer_unmap(gst_sample_get_buffer(sample), &map);
+  return frame;
 }
 
 static gboolean is_nan_at(const Frame *frame, const guint8 *data, gsize byte) {

@@ -11,6 +11,7 @@ typedef struct {
   const char *name;
   int channels; /* of a tensor or of audio */
   gboolean full_range, interlaced;
+  int matrix; /* of YUV: 601, 709 or 2020; with 0, limited range leaves it out of the caps */
 } Format;
 
 /* Every format that gpuflow takes. The array lasts as long as the process. */
@@ -53,6 +54,9 @@ GstCaps *frame_caps(const Frame *frame);
 
 /* With default strides, and zeros for padding. */
 GstBuffer *frame_to_buffer(const Frame *frame);
+
+/* The reverse of frame_caps() and frame_to_buffer(). YUV always has its matrix. */
+Frame *frame_from_sample(GstSample *sample);
 
 /* NULL if the buffer is just what frame_to_buffer() gives, a NaN's payload aside; else the first difference.
  */
