@@ -153,6 +153,12 @@ static gboolean bayer_layout(GpuflowLayout *layout, const GstStructure *structur
   return TRUE;
 }
 
+GstAudioFormat gst_gpuflow_audio_format(GpuflowType type) {
+  for (guint i = 0; i < G_N_ELEMENTS(types); i++)
+    if (types[i].type == type) return gst_audio_format_from_string(types[i].audio);
+  return GST_AUDIO_FORMAT_UNKNOWN;
+}
+
 static gboolean is_planar_audio(const GstStructure *structure) {
   return g_strcmp0(gst_structure_get_string(structure, "layout"), "non-interleaved") == 0;
 }
@@ -237,8 +243,6 @@ gboolean gst_gpuflow_info_from_caps(GstGpuflowInfo *info, const GstCaps *caps, G
   gpuflow_layout_measure(&info->layout, &geometry);
   info->size = geometry.size;
   info->is_planar_audio = info->is_audio && is_planar_audio(structure);
-  if (info->is_audio)
-    info->audio_format = gst_audio_format_from_string(gst_structure_get_string(structure, "format"));
   gint frames, seconds;
   if (gst_structure_get_fraction(structure, "framerate", &frames, &seconds) && frames > 0)
     info->duration = gst_util_uint64_scale_int(GST_SECOND, seconds, frames);

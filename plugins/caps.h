@@ -11,7 +11,6 @@ typedef struct {
   GpuflowLayout layout; /* for audio, of one frame */
   gsize size;           /* of that, packed */
   gboolean is_audio, is_planar_audio;
-  GstAudioFormat audio_format;
   GstClockTime duration; /* of a buffer, or none if the caps don't say */
 } GstGpuflowInfo;
 
@@ -20,6 +19,8 @@ GstCaps *gst_gpuflow_caps_new(gboolean on_host, gboolean on_device);
 
 /* What masks come as, in gpuflow's memory. The caller owns the caps. */
 GstCaps *gst_gpuflow_caps_new_masks(void);
+
+GstAudioFormat gst_gpuflow_audio_format(GpuflowType type);
 
 /* Fails, naming the cause, if the fixed `caps` are not gpuflow's or are past a limit. */
 gboolean gst_gpuflow_info_from_caps(GstGpuflowInfo *info, const GstCaps *caps, GError **error);

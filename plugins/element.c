@@ -119,6 +119,10 @@ static gboolean sink_event(GstPad *pad, GstObject *parent, GstEvent *event) {
 
 static gboolean src_event(GstPad *pad, GstObject *parent, GstEvent *event) {
   GstGpuflowElement *self = (GstGpuflowElement *)parent;
+  const GstGpuflowElementClass *klass = gst_gpuflow_element_class(self);
+  if (GST_EVENT_TYPE(event) == GST_EVENT_RECONFIGURE && klass->get_result &&
+      klass->get_result(self, FALSE) >= GPUFLOW_RESULT_RESIZED)
+    gst_gpuflow_element_renew_caps(self);
   GstSeekFlags flags = 0;
   if (GST_EVENT_TYPE(event) == GST_EVENT_SEEK && self->operand)
     gst_event_parse_seek(event, NULL, NULL, &flags, NULL, NULL, NULL, NULL);

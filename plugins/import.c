@@ -225,9 +225,13 @@ void gst_gpuflow_buffer_copy_metadata(GstBuffer *to, GstBuffer *from, const Gpuf
 }
 
 void gst_gpuflow_buffer_describe(GstBuffer *buffer, const GstGpuflowInfo *info, const GpuflowLayout *layout) {
-  if (!info->is_planar_audio || gst_buffer_get_audio_meta(buffer)) return;
+  if (!info->is_planar_audio) return;
+  const GstAudioFormat format = gst_gpuflow_audio_format(layout->format.type);
+  GstAudioMeta *old = gst_buffer_get_audio_meta(buffer);
+  if (old && GST_AUDIO_INFO_FORMAT(&old->info) == format) return;
+  if (old) gst_buffer_remove_meta(buffer, &old->meta);
   GstAudioInfo audio;
-  gst_audio_info_set_format(&audio, info->audio_format, (gint)layout->rate, (gint)layout->channels, NULL);
+  gst_audio_info_set_format(&audio, format, (gint)layout->rate, (gint)layout->channels, NULL);
   audio.layout = GST_AUDIO_LAYOUT_NON_INTERLEAVED;
   gst_buffer_add_audio_meta(buffer, &audio, layout->width, NULL);
 }

@@ -74,12 +74,12 @@ GPUFLOW_PHASE(find_medians) {
 }
 
 /* Makes the second figure 2 over the range. Where the two ends meet, as in a flat scene with one warm spot,
- * the range is that of all the samples. */
+ * the range is that of all the samples; where those are all alike, whatever is above them is at the top. */
 GPUFLOW_PHASE(finish_range) {
   const Memory *memory = (const Memory *)work->memory;
   float *figures = (float *)work->outputs[0].data, low = figures[0], high = figures[1];
   for (int i = 0; figures[1] <= figures[0] && i < GROUPS; i++)
     low = gpuflow_min_f32(memory->least[i], low), high = gpuflow_max_f32(memory->most[i], high);
   figures[0] = low;
-  figures[1] = high > low ? (float)(2 / ((double)high - low)) : 0;
+  figures[1] = high > low ? (float)(2 / ((double)high - low)) : 3e38F;
 }

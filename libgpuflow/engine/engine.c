@@ -12,7 +12,7 @@ static gboolean can_start(const GpuflowEngine *engine) {
   if (engine->starter.is_taken || !engine->is_wanted) return FALSE;
   const guint64 in_flight = engine->started - engine->finished;
   const GpuflowJob *first = in_flight < 2 ? NULL : engine->queue.head->data;
-  return !first || (in_flight < GPUFLOW_SLOTS && (!first->is_resident || first->is_light));
+  return !first || (in_flight < GPUFLOW_SLOTS && (!first->gains_by_depth || first->is_light));
 }
 
 static gboolean can_finish(const GpuflowEngine *engine) {

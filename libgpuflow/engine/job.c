@@ -160,7 +160,7 @@ static void measure(GpuflowJob *job) {
     if (job->plan->input_planes >> i & 1) job->size += geometry.planes[i].size;
   if (job->source.place != GPUFLOW_PLACE_DEVICE && job->size > backend->in_place_limit)
     job->copied_size = job->size;
-  job->is_resident = job->source.place == GPUFLOW_PLACE_DEVICE;
+  job->gains_by_depth = job->source.place == GPUFLOW_PLACE_DEVICE && !job->plan->has_routine;
 
   for (guint i = 0; i < job->n_nodes; i++) {
     const GpuflowArray *operand = job->nodes[i].operand;
@@ -178,7 +178,7 @@ static void measure(GpuflowJob *job) {
     if (!node->is_held) job->scratch_size += geometry.size;
     if (node->is_held && node->to_host && geometry.size > backend->in_place_limit)
       job->copied_size += geometry.size;
-    job->is_resident &= !node->to_host;
+    job->gains_by_depth &= !node->to_host;
   }
 }
 
@@ -198,7 +198,6 @@ static gboolean prepare(GpuflowJob *job, GError **error) {
     g_clear_pointer(&job->input, gpuflow_array_unref);
   }
   measure(job);
-  job->gains_by_depth = job->is_resident && !job->plan->has_routine;
   job->is_light = job->size <= SMALL_JOB && !(job->input && job->input->loan.is_scarce);
   return TRUE;
 }

@@ -54,12 +54,11 @@ struct GpuflowJob {
   GpuflowView source; /* where the kernels read the input */
   guint batch_size;
   gboolean graph, is_deferred;
-  gboolean is_light;    /* it is small, and keeps nobody waiting for their memory */
-  gsize size;           /* of the input and all that is written */
-  gsize copied_size;    /* of what goes up or down through a copy */
-  gsize scratch_size;   /* of the results that only its own kernels read */
-  gboolean is_resident; /* nothing of it is on the host */
-  gboolean gains_by_depth;
+  gboolean is_light;       /* it is small, and keeps nobody waiting for their memory */
+  gsize size;              /* of the input and all that is written */
+  gsize copied_size;       /* of what goes up or down through a copy */
+  gsize scratch_size;      /* of the results that only its own kernels read */
+  gboolean gains_by_depth; /* nothing of it is on the host, and it has no routine */
 
   /* The engine's. */
   GList link;

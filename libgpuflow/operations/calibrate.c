@@ -39,6 +39,13 @@ static gboolean find_result(GpuflowBuilder *builder, GpuflowLayout *result, GErr
                         "\"format\" must have the input's channels: put gpuconvert after it for any other");
 }
 
+static float brightest(const GpuflowPicture *picture) {
+  float most = 0;
+  for (gsize i = 0; i < (gsize)picture->width * picture->height * picture->channels; i++)
+    if (isfinite(picture->samples[i])) most = MAX(most, picture->samples[i]);
+  return most;
+}
+
 /* Leaves `*picture` NULL if the parameter is not set. */
 static gboolean read_picture(GpuflowBuilder *builder, guint parameter, GpuflowPicture **picture,
                              GError **error) {
@@ -52,6 +59,13 @@ static gboolean read_picture(GpuflowBuilder *builder, guint parameter, GpuflowPi
     return GPUFLOW_REFUSE(error, "The %s frame \"%s\" is %ux%u, but the stream is %ux%u",
                           parameters[parameter].name, name, (*picture)->width, (*picture)->height,
                           (guint)layout->width, layout->height);
+  const double highest = gpuflow_format_highest(&layout->format), most = brightest(*picture);
+  if (!gpuflow_type_is_float(layout->format.type) && most > highest)
+    return GPUFLOW_REFUSE(
+        error,
+        "The %s frame \"%s\" reaches %g, but the stream's samples end at %g: was it saved at "
+        "another depth?",
+        parameters[parameter].name, name, most, highest);
   return (*picture)->channels == 1 || layout->format.n_components >= 3 ||
          GPUFLOW_REFUSE(error,
                         "The %s frame \"%s\" is in colour, but the stream has one sample for each pixel",

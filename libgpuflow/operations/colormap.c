@@ -44,7 +44,7 @@ enum { MAP, LOW, HIGH, INVALID };
 static const GpuflowParameter parameters[] = {
     [MAP] = {"map", "The colours", GPUFLOW_PARAMETER_CHOICE, .choices = maps, .shapes_result = TRUE},
     [LOW] = {"low", "The value of the first colour", GPUFLOW_PARAMETER_NUMBER, -FLT_MAX, FLT_MAX, 0},
-    [HIGH] = {"high", "That of the last; below `low` reverses the map. With both at 0 the range is automatic",
+    [HIGH] = {"high", "That of the last, above `low`. With both at 0 the range is automatic",
               GPUFLOW_PARAMETER_NUMBER, -FLT_MAX, FLT_MAX, 0},
     [INVALID] = {"invalid",
                  "A number that marks a hole, which is black, and is left out of the automatic range",
@@ -85,12 +85,14 @@ static gboolean build(GpuflowBuilder *builder, GError **error) {
   if (!gpuflow_check_image(builder, FALSE, error) ||
       !gpuflow_read_hole(builder, INVALID, &hole, &has_holes, error))
     return FALSE;
+  if (layout->format.weave == GPUFLOW_WEAVE_MOSAIC)
+    return GPUFLOW_REFUSE(error, "It takes images of one channel, not Bayer: put gpudebayer before it");
   if (layout->channels != 1)
     return GPUFLOW_REFUSE(
         error, "It takes images of one channel, and these have %u: put gpuconvert format=GRAY16_LE before it",
         layout->channels);
-  if (low == high && !is_automatic)
-    return GPUFLOW_REFUSE(error, "\"low\" and \"high\" must differ: both are %g", low);
+  if (high <= low && !is_automatic)
+    return GPUFLOW_REFUSE(error, "\"high\", %g, must be above \"low\", %g", high, low);
   if (is_automatic && gpuflow_builder_stage(builder) == 0) {
     find_range(builder, hole);
     return TRUE;

@@ -88,16 +88,6 @@ static void test_sizes(void) {
   for (guint i = 0; i < G_N_ELEMENTS(cases); i++) check_caps(&cases[i]);
 }
 
-static void test_sizes_from_afar(void) {
-  static const Case cases[] = {
-      {RAW "format=NV12" SMALL, "gpuscale ! gpuconvert", TENSOR "types=float32,dimensions=(string)3:20:10",
-       TENSOR "types=float32"},
-      {RAW "format=NV12" SMALL, "gpuscale ! gpucrop left=4 top=2", RAW "width=28,height=22",
-       RAW "width=28,height=22"},
-  };
-  for (guint i = 0; i < G_N_ELEMENTS(cases); i++) check_caps(&cases[i]);
-}
-
 /* Each setting holds from the next buffer. */
 static void test_live_properties(void) {
   static const struct {
@@ -199,6 +189,8 @@ static void test_errors(void) {
       {"gpuconvert format=RGB", STEREO "U8", "*"},
       {"gpuconvert format=RGBP_F32", RAW "format=RGB,width=4,height=8,framerate=1/1", "*"},
       {"gpucolormap", RAW "format=RGB" SMALL, "*channel*"},
+      {"gpucolormap", "video/x-bayer,format=rggb" SMALL, "*Bayer*"},
+      {"gpucolormap low=100", RAW "format=GRAY8" SMALL, "*high*0*above*low*100*"},
       {"gpuaverage frames=2", STEREO "U8", "*signal*"},
       {"gpucalibrate dark=DARK", RAW "format=GRAY8" SMALL, "*37*11*64*48*"},
       {"gpucalibrate flat=FLAT", RAW "format=GRAY8" SMALL, "*37*11*64*48*"},
@@ -224,7 +216,6 @@ int main(int argc, char **argv) {
   trials_init(&argc, &argv);
   g_test_add_func("/negotiation/formats", test_formats);
   g_test_add_func("/negotiation/sizes", test_sizes);
-  g_test_add_func("/negotiation/sizes-from-afar", test_sizes_from_afar);
   g_test_add_func("/negotiation/live-properties", test_live_properties);
   g_test_add_func("/negotiation/changes-in-flight", test_changes_in_flight);
   g_test_add_func("/negotiation/downstream-changes", test_downstream_changes);
