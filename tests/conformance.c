@@ -10,7 +10,7 @@ enum { N_BUFFERS = 5 };
 /* One for each of the eight settings. The widest crosses a CPU strip, and the last is all whole tiles. */
 static const struct {
   int width, height;
-} sizes[] = {{37, 5}, {5, 3}, {1031, 2}, {19, 7}, {6, 2}, {63, 3}, {7, 9}, {64, 4}};
+} sizes[] = {{37, 5}, {5, 3}, {2055, 2}, {19, 7}, {6, 2}, {63, 3}, {7, 9}, {64, 4}};
 
 typedef struct {
   const char *steps;
@@ -100,7 +100,7 @@ static void test_large(void) {
        "gpublur method=box ! gpuchangedetect method=average threshold=25 rate=0.02 ! gpumorphology "
        "operation=dilate"},
       {{VIDEO, "YUY2"}, 2051, 5, "gpublur size=31"},
-      {{TENSOR_PIXELS, "float64", 3}, 1033, 4, "gpumorphology size=31"},
+      {{TENSOR_PIXELS, "float64", 3}, 2057, 4, "gpumorphology size=31"},
       {{AUDIO, "F32LE", 1},
        1024,
        1,

@@ -98,7 +98,8 @@ GPUFLOW_INLINE uint32_t bits_watched(const Settings *settings, int word, int row
   for (uint32_t i = 0; i < settings->n_zones; i++) bits |= bits_inside(settings, i, word, row);
   for (uint32_t i = 0; i < settings->n_ignored; i++)
     bits &= ~bits_inside(settings, settings->n_zones + i, word, row);
-  return settings->width - 32 * word < 32 ? bits & ~(~0U << (settings->width - 32 * word)) : bits;
+  const uint32_t left = settings->width - 32 * word;
+  return left < 32 ? bits & ~(~0U << left) : bits;
 }
 
 /* A mask's rows are padded to four bytes, with zeros. */

@@ -9,9 +9,8 @@
 #include "cuda/source.h"
 #include "engine/launch.h"
 
-/* A piece's state stays in the second-level cache from one buffer to the next. Less than a thread's share of
- * the strips is done sooner than another thread wakes. */
-enum { PIECE_STRIPS = 32, STRIPS_PER_THREAD = 64 };
+/* Less than this is done sooner than another thread wakes. */
+enum { STRIPS_PER_THREAD = 64 };
 
 typedef struct {
   const GpuflowLaunch *launch;
@@ -68,10 +67,10 @@ static void run_piece(gpointer data, guint index) {
   for (guint step = 1U << g_bit_storage(work->n_runs); step; step /= 2)
     if (run + step < work->n_runs && work->first_piece[run + step] <= index) run += step;
   const GpuflowTask *task = gpuflow_launch_task(work->launch, work->pass, run);
-  guint64 first = (guint64)(index - work->first_piece[run]) * PIECE_STRIPS,
-          count = gpuflow_task_count_strips(task);
+  guint64 first = (guint64)(index - work->first_piece[run]) * GPUFLOW_PIECE_STRIPS,
+          count = gpuflow_schedule_count_strips(work->schedule, task);
   const GpuflowTask *tasks = gpuflow_launch_task(work->launch, work->pass, 0);
-  if (!gpuflow_schedule_run(work->schedule, tasks, task, first, MIN(first + PIECE_STRIPS, count)))
+  if (!gpuflow_schedule_run(work->schedule, tasks, task, first, MIN(first + GPUFLOW_PIECE_STRIPS, count)))
     work->failed = TRUE;
 }
 
@@ -80,18 +79,18 @@ static gboolean run_pass(const GpuflowLaunch *launch, guint pass) {
     gpuflow_cpu_run_routine(launch, pass);
     return TRUE;
   }
-  const GArray *schedules = launch->plan->code;
+  const GpuflowSchedule *schedule = &g_array_index((GArray *)launch->plan->code, GpuflowSchedule, pass);
   guint n_runs = g_array_index(launch->passes, GpuflowLaunchPass, pass).n_runs, n_pieces = 0;
   g_autofree guint *first_piece = g_new(guint, n_runs);
   guint64 n_strips = 0;
   for (guint i = 0; i < launch->n_tasks; i++) {
-    guint64 count = gpuflow_task_count_strips(gpuflow_launch_task(launch, pass, i));
+    guint64 count = gpuflow_schedule_count_strips(schedule, gpuflow_launch_task(launch, pass, i));
     n_strips += count;
     if (i >= n_runs) continue;
     first_piece[i] = n_pieces;
-    n_pieces += gpuflow_divide_up(count, PIECE_STRIPS);
+    n_pieces += gpuflow_divide_up(count, GPUFLOW_PIECE_STRIPS);
   }
-  Work work = {launch, &g_array_index(schedules, GpuflowSchedule, pass), pass, n_runs, first_piece, FALSE};
+  Work work = {launch, schedule, pass, n_runs, first_piece, FALSE};
   gpuflow_parallel_for(n_pieces, CLAMP(n_strips / STRIPS_PER_THREAD, 1, G_MAXUINT), run_piece, &work);
   return !work.failed;
 }

@@ -64,8 +64,10 @@ static void load_row(const Source *source, int y, int first, int count, void *ou
                    source->top + y * source->pitch + (gsize)first * component->step, count, out);
 }
 
+// NOLINTBEGIN(clang-analyzer-core.UndefinedBinaryOperatorResult): it misses that `n` is above 0.
 DEFINE_LOOPS(float)
 DEFINE_LOOPS(double)
+// NOLINTEND(clang-analyzer-core.UndefinedBinaryOperatorResult)
 
 void gpuflow_machine_resize(const Machine *machine, const GpuflowInstruction *instruction, Span span,
                             guint8 *out) {

@@ -129,7 +129,8 @@ static void tally(const Machine *machine, const GpuflowInstruction *instruction,
         instruction->woven ? gpuflow_task_channel(machine->task, span.column + first, span.row) : 0;
     gpuflow_cpu_tally(instruction->wide, instruction->is_small, values + first * lane_size(instruction),
                       (int)gpuflow_divide_up(span.count - first, period), period,
-                      gpuflow_tally_find(machine->tasks, constants, channel, span.row), constants);
+                      gpuflow_tally_find(machine->tasks, constants, channel, span.row / GPUFLOW_PIECE_STRIPS),
+                      constants);
   }
 }
 
@@ -252,8 +253,13 @@ static guint8 *thread_scratch(gsize size) {
   return (guint8 *)memory + HEADER;
 }
 
-guint64 gpuflow_task_count_strips(const GpuflowTask *task) {
-  return gpuflow_divide_up(task->columns, GPUFLOW_STRIP_LANES) * task->rows;
+/* A strip that goes down the image has more to set up, and its memory comes sooner in whole rows. */
+static int count_lanes(const GpuflowSchedule *schedule) {
+  return schedule->n_rows ? GPUFLOW_STRIP_LANES : GPUFLOW_STRIP_LANES / 2;
+}
+
+guint64 gpuflow_schedule_count_strips(const GpuflowSchedule *schedule, const GpuflowTask *task) {
+  return gpuflow_divide_up(task->columns, count_lanes(schedule)) * task->rows;
 }
 
 gboolean gpuflow_schedule_run(const GpuflowSchedule *schedule, gconstpointer tasks, const GpuflowTask *task,
@@ -268,15 +274,15 @@ gboolean gpuflow_schedule_run(const GpuflowSchedule *schedule, gconstpointer tas
   Machine spare = {schedule, tasks, task, scratch + registers_size, values + count, NULL};
   Machine machine = {schedule, tasks, task, scratch, values, &spare, rows, (gint64 *)(rows + rows_size)};
 
-  guint64 in_row = gpuflow_divide_up(task->columns, GPUFLOW_STRIP_LANES);
+  const int lanes = count_lanes(schedule);
+  guint64 in_row = gpuflow_divide_up(task->columns, lanes);
   for (;; machine.task = linked(&machine, machine.task->next)) {
     for (guint64 strip = first_strip; strip < end_strip; strip++) {
       /* Going down the image, each strip finds most of what its gathers need from the one above. */
-      Span span = schedule->n_rows
-                      ? (Span){(gint64)(strip / task->rows) * GPUFLOW_STRIP_LANES, strip % task->rows}
-                      : (Span){(gint64)(strip % in_row) * GPUFLOW_STRIP_LANES, strip / in_row};
+      Span span = schedule->n_rows ? (Span){(gint64)(strip / task->rows) * lanes, strip % task->rows}
+                                   : (Span){(gint64)(strip % in_row) * lanes, strip / in_row};
       if (strip == first_strip || span.row == 0) memset(machine.row_numbers, -1, numbers_size);
-      span.count = (int)MIN(task->columns - span.column, GPUFLOW_STRIP_LANES);
+      span.count = (int)MIN(task->columns - span.column, lanes);
       for (GpuflowValue i = 0; i < count; i++)
         if (schedule->instructions[i].runs) gpuflow_machine_run(&machine, i, span, NULL);
     }

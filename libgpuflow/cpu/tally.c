@@ -64,13 +64,16 @@ GPUFLOW_VECTORISED static void find_any_bins(gboolean wide, const void *strip, i
 
 void gpuflow_cpu_tally(gboolean wide, gboolean is_bytes, const void *strip, int count, int stride,
                        GpuflowTally *tally, const GpuflowConstant *constants) {
-  static GMutex locks[N_LOCKS];
+  static struct {
+    GMutex lock;
+    GPUFLOW_APART;
+  } locks[N_LOCKS];
   const GpuflowTally part =
       is_bytes && !wide && stride == 1 ? add_up_bytes(strip, count) : add_up_any(wide, strip, count, stride);
   int bins[GPUFLOW_STRIP_LANES];
   const int n_binned = constants[GPUFLOW_TALLY_BINS].integer ? count : 0;
   find_any_bins(wide, strip, n_binned, stride, constants, bins);
-  g_autoptr(GMutexLocker) locker = gpuflow_lock(&locks[(guintptr)tally / 8 % N_LOCKS]);
+  g_autoptr(GMutexLocker) locker = gpuflow_lock(&locks[(guintptr)tally / 8 % N_LOCKS].lock);
   tally->count += part.count;
   tally->nonzero += part.nonzero;
   tally->least = MAX(tally->least, part.least);

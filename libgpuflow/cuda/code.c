@@ -119,7 +119,7 @@ static guint64 count_blocks(const GpuflowLaunch *launch, const Kernel *kernel) {
 /* A task's share of `most`. Its threads then do the same number of turns, or nearly. */
 static guint share_blocks(const GpuflowLaunch *launch, const Kernel *kernel, guint most) {
   const guint64 wanted = count_blocks(launch, kernel),
-                share = MAX(most / count_runs(launch, kernel->pass), 1);
+                share = MAX(most / MAX(count_runs(launch, kernel->pass), 1), 1);
   return gpuflow_divide_up(wanted, gpuflow_divide_up(wanted, share));
 }
 
@@ -187,7 +187,7 @@ gboolean gpuflow_code_run(GpuflowCode *code, const GpuflowLaunch *launch, const 
                           GError **error) {
   const guint n_rounds = launch->plan->has_routine ? launch->n_rounds : 1;
   Replay *replay = launch->graph ? &code->replays[launch->slot][run->device_table ? n_rounds : 0] : NULL;
-  if (replay && !replay->graph)
+  if (launch->graph && !replay->graph)
     *replay = (Replay){gpuflow_graph_new(run->device), g_array_new(FALSE, TRUE, sizeof(Setting))};
   gboolean ok = TRUE;
   gint node = 0;

@@ -95,7 +95,7 @@ static void test_audio(void) {
   for (guint from = 0; from < count; from++) {
     for (guint to = 0; to < count; to++) {
       const Format format = {(from + to) % 2 ? AUDIO : PLANAR_AUDIO, names[from], to % 3 ? 3 : 65};
-      trial_add((Trial){format, "37x1 1x1 1031x1", .is_extra = to != (from + 4) % count},
+      trial_add((Trial){format, "37x1 1x1 2055x1", .is_extra = to != (from + 4) % count},
                 "gpuconvert format=%s", names[to]);
       trial_add((Trial){format, "37x1", .is_extra = to != from + 6}, "gpuconvert format=%s normalize=false",
                 names[to]);

@@ -34,7 +34,7 @@ static void test_calibrate(void) {
     g_autoptr(Frame) frame = frame_new(format, 1, 1);
     if (frame_is_yuv(frame) || (format_is_tensor(format) && !g_str_equal(format->name, "float32"))) continue;
     for (guint i = 0; i < G_N_ELEMENTS(files); i++) {
-      const char *sizes = i ? "37x11" : "37x11 1x1 1x7 2x2 1031x3";
+      const char *sizes = i ? "37x11" : "37x11 1x1 1x7 2x2 2055x3";
       trial_add((Trial){*format, sizes, .is_extra = i ? count % 12 != i : count % 3}, "gpucalibrate %s",
                 files[i]);
       if (frame->n_planes == 1)
@@ -150,6 +150,13 @@ static void test_automatic_range(void) {
   check_automatic_range(rig, &floats, -0.004, 0.01);
   check_automatic_range(rig, &floats, 293, 0.5);
   g_assert_cmpfloat(push_level(rig, &floats, NAN), ==, 0);
+
+  /* One warm pixel, which the samples are unlikely to meet. */
+  g_autoptr(Frame) in = frame_new(&grey16, 1000, 1000);
+  EACH_PLACE(in) in->planes[0].samples[i] = i == 123456 ? 901 : 900;
+  rig_push(rig, in);
+  g_autoptr(Frame) out = pull_frame(rig);
+  EACH_PLACE(in) g_assert_cmpfloat(out->planes[0].samples[i], ==, i == 123456 ? 255 : 0);
 }
 
 static void test_large(void) {

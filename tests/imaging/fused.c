@@ -4,7 +4,7 @@
 
 #define DETECT "gpuchangedetect method=average threshold=20 rate=0.25"
 #define CROP "gpucrop left=3 right=1 top=1 bottom=2"
-#define SIZES "37x11 9x7 1031x7 64x8"
+#define SIZES "37x11 9x7 2055x7 64x8"
 
 static void test_cases(void) {
   for (const ImagingCase *one = imaging_cases; one->steps; one++)

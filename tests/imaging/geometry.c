@@ -9,7 +9,7 @@ static void test_scale(void) {
   EACH_IMAGE_FORMAT(format) {
     if (format->family == BAYER) continue;
     for (guint i = 0; i < G_N_ELEMENTS(methods); i++)
-      trial_add((Trial){*format, "37x11 1x1 1x23 38x18 5x3 1031x3 19x9 76x2", .is_extra = i != count % 4},
+      trial_add((Trial){*format, "37x11 1x1 1x23 38x18 5x3 2055x3 19x9 76x2", .is_extra = i != count % 4},
                 "gpuscale width=19 height=9 method=%s", methods[i]);
     count++;
   }
@@ -45,7 +45,7 @@ static void test_borders(void) {
 static void test_crop(void) {
   guint count = 0;
   EACH_IMAGE_FORMAT(format) {
-    const char *sizes = format_is_tensor(format) ? "37x11 1031x7 64x8" : "37x11 6x5 7x6 6x12 1031x7 64x8";
+    const char *sizes = format_is_tensor(format) ? "37x11 2055x7 64x8" : "37x11 6x5 7x6 6x12 1031x7 64x8";
     for (guint i = 0; i < 4; i++)
       trial_add((Trial){*format, sizes, .is_extra = i != count % (format->family == BAYER ? 13 : 5)},
                 "gpucrop left=%u right=%u top=%u bottom=%u", 2 + i % 2, 2 - i / 2, 2 + i / 2, i % 2);
