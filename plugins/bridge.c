@@ -4,6 +4,7 @@
 
 #define GST_USE_UNSTABLE_API
 #include <gst/cuda/gstcudabufferpool.h>
+#include <gst/cuda/gstcudaloader.h>
 #include <gst/cuda/gstcudautils.h>
 
 /* gpuflow's formats that the allocator of GStreamer 1.22 knows. It aborts on any other. */

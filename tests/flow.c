@@ -8,6 +8,7 @@ static void test_new_caps(void) {
   static const Format formats[] = {{VIDEO, "I420"}, {VIDEO, "RGB"}, {AUDIO, "S16LE", 2}, {AUDIO, "F32LE", 9}};
   const char *steps = "gpumultiply factor=1.5 ! gpuchangedetect method=average threshold=20";
   g_autoptr(Rig) rig = rig_new_steps(steps);
+  gst_bus_set_flushing(GST_ELEMENT_BUS(rig->pipeline), TRUE); /* or its events would pile up */
   gint64 warm = 0;
   for (guint round = 0; round < 100; round++) {
     g_autoptr(GPtrArray) clips = g_ptr_array_new_with_free_func((GDestroyNotify)clip_free);

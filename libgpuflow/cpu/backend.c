@@ -2,6 +2,7 @@
  * behave as they do with a GPU. */
 #include <gpuflow/config.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "base/parallel.h"
 #include "cpu/routine.h"
@@ -21,13 +22,38 @@ typedef struct {
   atomic_bool failed;
 } Work;
 
+/* The pool's slabs are at least this large, and are mapped: in malloc's heap they leave holes that never go
+ * back to the system. Smaller requests come from GPUFLOW_EXACT_MEMORY, for a memory checker that watches
+ * malloc. */
+enum { MAPPED_SIZE = 64 << 10 };
+
+typedef struct {
+  void *data;
+  gsize size;
+} Memory;
+
 static gpointer allocate(GpuflowBackend *backend, GpuflowPlace place, gsize size, guint8 **data,
                          GError **error) {
-  void *memory = NULL;
-  if (posix_memalign(&memory, GPUFLOW_BLOCK_ALIGNMENT, size) != 0)
+  Memory memory = {MAP_FAILED, size};
+  if (size >= MAPPED_SIZE)
+    memory.data = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  else if (posix_memalign(&memory.data, GPUFLOW_BLOCK_ALIGNMENT, size) != 0)
+    memory.data = MAP_FAILED;
+  if (memory.data == MAP_FAILED) {
     g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_NO_MEMORY,
                 "Out of host memory: could not allocate %" G_GSIZE_FORMAT " bytes", size);
-  return *data = memory;
+    return NULL;
+  }
+  *data = memory.data;
+  return g_memdup2(&memory, sizeof memory);
+}
+
+static void free_memory(gpointer handle) {
+  g_autofree Memory *memory = handle;
+  if (memory->size >= MAPPED_SIZE)
+    munmap(memory->data, memory->size);
+  else
+    free(memory->data);
 }
 
 static gboolean refuse_kernel(GError **error) {
@@ -116,7 +142,7 @@ GpuflowBackend *gpuflow_cpu_backend_get(void) {
       .batch_limit = 48 << 20,
       .scratch_limit = 32 << 20,
       .allocate = allocate,
-      .free_memory = free,
+      .free_memory = free_memory,
       .compile = compile,
       .free_code = (GDestroyNotify)g_array_unref,
       .check_kernel = check_kernel,

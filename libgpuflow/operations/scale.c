@@ -68,7 +68,9 @@ const GpuflowOperation gpuflow_scale_operation = {
         "It takes any image but Bayer. Each plane is scaled on its own grid, with pixel centres in line; "
         "edges repeat. A stretched "
         "picture gets the pixel aspect ratio that undoes that, if downstream takes it. Region metas move "
-        "with the picture.",
+        "with the picture. Caps can set the size through gpuconvert to video, but not through gpucrop or to "
+        "a tensor. "
+        "Weights have 20 bits, so 32-bit integers are right to 1 part in 2^18 of their range.",
     .parameters = parameters,
     .n_parameters = G_N_ELEMENTS(parameters),
     .result = GPUFLOW_RESULT_RESIZED,
