@@ -79,6 +79,17 @@ GPUFLOW_INLINE uint32_t gpuflow_task_row_near(const GpuflowTask *task, uint32_t 
   return row - y + ((uint32_t)gpuflow_place_within((int)(y >> y_shift) + offset, last, mirrors) << y_shift);
 }
 
+/* The row that `row` reads when its plane's height is doubled or halved; halving also reads a second,
+ * `tap` 1. In an interlaced frame the rows of both planes belong to the two fields by turns. */
+GPUFLOW_INLINE uint32_t gpuflow_task_row_resampled(const GpuflowTask *task, uint32_t row, uint32_t from_shift,
+                                                   bool by_fields, uint32_t tap) {
+  uint32_t first = row & ~from_shift;
+  if (by_fields) first = (row & ~3U) | (from_shift ? (row & 1) << 1 : row >> 1 & 1);
+  if (by_fields && first >= task->rows) first = first < 4 ? 0 : first - 4;
+  const uint32_t second = first + (tap << by_fields);
+  return second < task->rows ? second : first;
+}
+
 /* The sample that belongs to a place in the grid, in an operand that is arranged another way. */
 GPUFLOW_INLINE const uint8_t *gpuflow_port_find(const GpuflowPort *port, const GpuflowTask *task,
                                                 int64_t column, uint32_t row) {

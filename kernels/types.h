@@ -35,6 +35,14 @@ typedef enum {
   GPUFLOW_F64,
 } GpuflowType;
 
+#define GPUFLOW_EACH_TYPE(X) \
+  X(GPUFLOW_U8)              \
+  X(GPUFLOW_S8)              \
+  X(GPUFLOW_U16)             \
+  X(GPUFLOW_U16_BE)          \
+  X(GPUFLOW_U10_HIGH)        \
+  X(GPUFLOW_S16) X(GPUFLOW_F32) X(GPUFLOW_S24) X(GPUFLOW_U32) X(GPUFLOW_S32) X(GPUFLOW_F64)
+
 /* Whether samples of this type are computed in double, not float. */
 GPUFLOW_INLINE bool gpuflow_type_is_wide(GpuflowType type) { return type >= GPUFLOW_S24; }
 

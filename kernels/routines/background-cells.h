@@ -158,14 +158,6 @@ GPUFLOW_PHASE(background_read_bytes) {
   finish_cells(work, y, first, end);
 }
 
-#define EACH_TYPE(X)  \
-  X(GPUFLOW_U8)       \
-  X(GPUFLOW_S8)       \
-  X(GPUFLOW_U16)      \
-  X(GPUFLOW_U16_BE)   \
-  X(GPUFLOW_U10_HIGH) \
-  X(GPUFLOW_S16) X(GPUFLOW_F32) X(GPUFLOW_S24) X(GPUFLOW_U32) X(GPUFLOW_S32) X(GPUFLOW_F64)
-
 GPUFLOW_PHASE(background_read) {
   const Settings *s = settings_of(work);
   const double origin = gpuflow_type_is_wide((GpuflowType)s->type) ? scene_of(work)->origin : 0;
@@ -177,7 +169,7 @@ GPUFLOW_PHASE(background_read) {
     float *means = row_of(work, FRAME_Y + i, y);
 #define AVERAGE_IF(name) \
   if (s->type == (name)) average_samples(&strip, name, invalid, origin, means, valid, first, end);
-    EACH_TYPE(AVERAGE_IF)
+    GPUFLOW_EACH_TYPE(AVERAGE_IF)
   }
   finish_cells(work, y, first, end);
 }

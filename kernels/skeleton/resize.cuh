@@ -76,13 +76,16 @@ struct Footprint {
 };
 
 // Repeats each sample where the result has more, and takes the mean of two where it has fewer: rows first.
-template <int LANES, int FROM_X, int FROM_Y, int TO_X, int TO_Y, class T, class Task, class Compute>
+template <int LANES, int FROM_X, int FROM_Y, int TO_X, int TO_Y, bool BY_FIELDS, class T, class Task,
+          class Compute>
 GPUFLOW_INLINE Lanes<T, (LANES >> TO_X)> resample(const Task &task, Tile tile, Compute compute) {
-  Lanes<T, (LANES >> FROM_X)> from =
-      compute(task, Tile{tile.column, tile.row & ~FROM_Y, tile.tasks, 0, tile.is_whole});
+  const auto row = [&](uint32_t tap) {
+    const uint32_t y = gpuflow_task_row_resampled(&task, tile.row, FROM_Y, BY_FIELDS, tap);
+    return compute(task, Tile{tile.column, y, tile.tasks, 0, tile.is_whole});
+  };
+  Lanes<T, (LANES >> FROM_X)> from = row(0);
   if constexpr (TO_Y > FROM_Y) {
-    const auto below =
-        compute(task, Tile{tile.column, min(tile.row + 1, task.rows - 1), tile.tasks, 0, tile.is_whole});
+    const auto below = row(1);
     EACH_LANE(LANES >> FROM_X) from[i] = (from[i] + below[i]) * (T)0.5;
   }
   const int inside = (int)min(task.columns - tile.column, (int64_t)LANES);

@@ -108,13 +108,15 @@ void gpuflow_machine_resample(const Machine *machine, GpuflowValue index, Span s
   const GpuflowInstruction *to = gpuflow_instruction_at(instructions, index),
                            *from = gpuflow_instruction_at(instructions, to->inputs[0]);
   const GpuflowTask *task = machine->task;
-  Span whole = {span.column << to->x_shift, span.row << to->y_shift & ~(guint32)from->y_shift};
+  const guint32 row = span.row << to->y_shift;
+  Span whole = {span.column << to->x_shift,
+                gpuflow_task_row_resampled(task, row, from->y_shift, to->by_fields, 0)};
   whole.count = (int)MIN(span.count << to->x_shift, task->columns - whole.column);
   const int count = (whole.count + from->x_shift) >> from->x_shift;
   void *values = from->x_shift == to->x_shift ? out : temporary(machine);
   gpuflow_machine_compute_again(machine, index, task, whole, values);
   if (to->y_shift > from->y_shift) {
-    whole.row = MIN(whole.row + 1, task->rows - 1);
+    whole.row = gpuflow_task_row_resampled(task, row, from->y_shift, to->by_fields, 1);
     const void *below = gpuflow_machine_compute_again(machine, index, task, whole, NULL);
     to->wide ? mean_of_rows_double(values, below, count) : mean_of_rows_float(values, below, count);
   }

@@ -8,13 +8,6 @@
 G_STATIC_ASSERT(G_BYTE_ORDER == G_LITTLE_ENDIAN);
 
 /* The type and the number of samples in a cell are constants in each loop below, so that it vectorises. */
-#define EACH_TYPE(X)  \
-  X(GPUFLOW_U8)       \
-  X(GPUFLOW_S8)       \
-  X(GPUFLOW_U16)      \
-  X(GPUFLOW_U16_BE)   \
-  X(GPUFLOW_U10_HIGH) \
-  X(GPUFLOW_S16) X(GPUFLOW_F32) X(GPUFLOW_S24) X(GPUFLOW_U32) X(GPUFLOW_S32) X(GPUFLOW_F64)
 
 typedef uint16_t Half __attribute__((aligned(1), may_alias));
 typedef uint32_t Word __attribute__((aligned(1), may_alias));
@@ -87,13 +80,13 @@ GPUFLOW_INLINE void store_cells(GpuflowType type, gsize n, const void *const *st
                                               guint8 *cells) {                                      \
     FOR_CELL_OF(n, store_cells, type, strips, count, cells);                                        \
   }
-EACH_TYPE(DEFINE_LOOPS)
+GPUFLOW_EACH_TYPE(DEFINE_LOOPS)
 
 #define LOOPS(type) [type] = {load_##type, store_##type},
 static const struct {
   void (*load)(guint n, guint offset, const guint8 *cells, int count, void *to);
   void (*store)(guint n, const void *const *strips, int count, guint8 *cells);
-} loops[] = {EACH_TYPE(LOOPS)};
+} loops[] = {GPUFLOW_EACH_TYPE(LOOPS)};
 
 void gpuflow_cpu_load(GpuflowType type, guint offset, guint step, const guint8 *cells, int count,
                       void *strip) {

@@ -51,10 +51,10 @@ static void write_around(GpuflowWriter *writer, GpuflowValue value) {
 
 static void write_resample(GpuflowWriter *writer, GpuflowValue value) {
   const GpuflowInstruction *to = instruction_at(writer, value), *from = instruction_at(writer, to->inputs[0]);
-  gpuflow_write_line(writer,
-                     "%sv%u = resample<%u, %u, %u, %u, %u, %s>(task, tile, [](const Task &task, Tile tile) {",
-                     on_its_rows(to), value, writer->lanes, from->x_shift, from->y_shift, to->x_shift,
-                     to->y_shift, gpuflow_real_type(to));
+  gpuflow_write_line(
+      writer, "%sv%u = resample<%u, %u, %u, %u, %u, %u, %s>(task, tile, [](const Task &task, Tile tile) {",
+      on_its_rows(to), value, writer->lanes, from->x_shift, from->y_shift, to->x_shift, to->y_shift,
+      to->by_fields, gpuflow_real_type(to));
   write_input_again(writer, to);
   gpuflow_write_line(writer, "});");
 }

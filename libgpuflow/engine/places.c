@@ -95,10 +95,11 @@ GpuflowValue gpuflow_builder_parity(GpuflowBuilder *builder, gboolean is_row, gu
 }
 
 GpuflowValue gpuflow_builder_resample(GpuflowBuilder *builder, GpuflowValue value, guint x_shift,
-                                      guint y_shift) {
+                                      guint y_shift, gboolean by_fields) {
   GpuflowInstruction instruction = gpuflow_builder_like(builder, GPUFLOW_RESAMPLE, value);
   if (instruction.x_shift == x_shift && instruction.y_shift == y_shift) return value;
   gpuflow_builder_require(builder, x_shift <= 1 && y_shift <= 1, "subsampled by more than two");
+  instruction.by_fields = by_fields && instruction.y_shift != y_shift;
   instruction.x_shift = x_shift;
   instruction.y_shift = y_shift;
   return gather(builder, &instruction, value, 1);

@@ -65,7 +65,8 @@ typedef struct {
   guint8 rounds, woven, remembers;
   union {
     guint8 optional;
-    guint8 mirrors; /* of a square */
+    guint8 mirrors;   /* of a square */
+    guint8 by_fields; /* of a resampling */
   };
   guint8 memo_type; /* GpuflowType */
   guint8 from_operand;

@@ -55,7 +55,9 @@ const GpuflowOperation gpuflow_average_operation = {
     .details =
         "It starts with the mean of the frames so far. A NaN or an infinity makes NaN of the sliding means "
         "that hold it, and passes "
-        "through an exponential one without entering it. To keep the fractions, convert to floats first.",
+        "through an exponential one without entering it. To keep the fractions, convert to floats first. "
+        "Sliding sums of floats are doubles, so a sample over 10^9 times the others blurs their last bits, "
+        "or more, for up to one more window.",
     .parameters = parameters,
     .n_parameters = G_N_ELEMENTS(parameters),
     .build = build,

@@ -20,6 +20,7 @@ static const GpuflowParameter parameters[] = {
 /* Each input is resampled to a grid once, however many components of the result need it there. */
 typedef struct {
   GpuflowValue values[GPUFLOW_MAX_COMPONENTS][2][2];
+  gboolean by_fields;
 } Grids;
 
 static GpuflowValue input_on(GpuflowBuilder *builder, Grids *grids, guint component,
@@ -27,7 +28,7 @@ static GpuflowValue input_on(GpuflowBuilder *builder, Grids *grids, guint compon
   GpuflowValue *value = &grids->values[component][grid->x_shift & 1][grid->y_shift & 1];
   if (!*value)
     *value = gpuflow_builder_resample(builder, gpuflow_builder_input(builder, component), grid->x_shift,
-                                      grid->y_shift);
+                                      grid->y_shift, grids->by_fields);
   return *value;
 }
 
@@ -69,7 +70,7 @@ static gboolean build(GpuflowBuilder *builder, GError **error) {
   if (!gpuflow_conversion_init(&conversion, from, to, gpuflow_builder_number(builder, 0) != 0, error))
     return FALSE;
   gpuflow_builder_convert(builder, to);
-  Grids grids = {0};
+  Grids grids = {.by_fields = from->format.interlaced || to->format.interlaced};
   for (guint i = 0; i < to->format.n_components; i++)
     set_component(builder, &grids, &to->format, i, conversion.rows[i]);
   return TRUE;
@@ -84,7 +85,7 @@ const GpuflowOperation gpuflow_convert_operation = {
         "It follows the matrix and the range in each side's `colorimetry`, and leaves the primaries and the "
         "transfer curve alone. "
         "Grey is luma at full range, by BT.601 from RGB. Chroma is repeated going up, and averaged going "
-        "down. Alpha that the "
+        "down, within each field if the caps are not progressive. Alpha that the "
         "input lacks is opaque. Bayer converts to another depth, or to grey as it is. Unsigned audio is "
         "recentred.",
     .parameters = parameters,

@@ -104,6 +104,30 @@ static void test_audio(void) {
   trials_run();
 }
 
+/* Each field has a colour of its own, which must survive the way up from 4:2:0 and down again. */
+static void test_interlaced(void) {
+  static const char *const steps[] = {"gpuconvert format=Y444",
+                                      "gpuconvert format=YUY2 ! gpuconvert format=I420"};
+  for (guint step = 0; step < G_N_ELEMENTS(steps); step++) {
+    g_autoptr(Rig) rig = rig_new_steps(steps[step]);
+    g_autoptr(Frame) in = frame_new(&(Format){VIDEO, "I420", .interlaced = TRUE}, 38, 12),
+                     out = frame_new(&(Format){VIDEO, step ? "I420" : "Y444", .interlaced = TRUE}, 38, 12);
+    for (int p = 1; p < 3; p++) {
+      for (int i = 0; i < 19 * 6; i++) {
+        const int row = i / 19, field = row % 2;
+        in->planes[p].samples[i] = 20 * p + 100 * field + row - field;
+        if (step) out->planes[p].samples[i] = in->planes[p].samples[i];
+      }
+      for (int i = 0; !step && i < 38 * 12; i++) {
+        const int field = i / 38 % 2, pair_in_field = i / 38 / 4;
+        out->planes[p].samples[i] = 20 * p + 100 * field + 2 * pair_in_field;
+      }
+    }
+    rig_push(rig, in);
+    rig_expect(rig, "sink", out);
+  }
+}
+
 static void test_large(void) {
   trial_add((Trial){{VIDEO, "NV12"}, LARGE_SIZE}, "gpuconvert format=RGB");
   trial_add((Trial){{VIDEO, "RGB"}, LARGE_SIZE}, "gpuconvert format=NV12");
@@ -119,6 +143,7 @@ int main(int argc, char **argv) {
   g_test_add_func("/convert/bayer", test_bayer);
   g_test_add_func("/convert/tensors", test_tensors);
   g_test_add_func("/convert/audio", test_audio);
+  g_test_add_func("/convert/interlaced", test_interlaced);
   g_test_add_func("/convert/large", test_large);
   return g_test_run();
 }

@@ -201,10 +201,10 @@ GPUFLOW_API GpuflowValue gpuflow_builder_near(GpuflowBuilder *builder, GpuflowVa
 /* 0 and 1 by turns, from one column or row to the next, starting with `first`. */
 GPUFLOW_API GpuflowValue gpuflow_builder_parity(GpuflowBuilder *builder, gboolean is_row, guint first);
 
-/* The value, subsampled by these shifts in place of its own: repeated, or the mean of two or four. It has the
- * limits of a window's. */
+/* The value, subsampled by these shifts in place of its own: repeated, or the mean of two or four, from the
+ * same field if `by_fields`. It has the limits of a window's. */
 GPUFLOW_API GpuflowValue gpuflow_builder_resample(GpuflowBuilder *builder, GpuflowValue value, guint x_shift,
-                                                  guint y_shift);
+                                                  guint y_shift, gboolean by_fields);
 
 /* A number for each place of an image, row after row. They are copied, and go to the device once. Returns 0
  * if it fails. */
