@@ -170,9 +170,18 @@ GPUFLOW_INLINE void remember(const GpuflowMemo &memo, uint32_t row, int64_t colu
 template <GpuflowType TYPE, int SIZE, class T, int N>
 GPUFLOW_INLINE Lanes<T, N> exchange(const GpuflowMemo &memo, uint32_t row, int64_t column,
                                     const Lanes<T, N> &values) {
-  const Lanes<T, N> old = recall<T, TYPE, SIZE, N>(memo, row, column);
-  remember<TYPE, SIZE>(memo, row, column, column + N, values);
-  return old;
+  Words<N * SIZE> *at = (Words<N * SIZE> *)(memo.data + row * memo.pitch + column * SIZE), old = {},
+                  fresh = {};
+  __builtin_assume(__isGlobal(at));
+  pack<TYPE, 0, SIZE, T>(fresh, values);
+  if (memo.age) old = *at;
+  // A store to a line whose load is still on its way makes the kernel three times slower. This changes no
+  // byte, since an age is never negative, but the compiler can't know that, so the store waits for the load.
+#pragma unroll
+  for (int i = 0; i < N * SIZE / 4; i++)
+    fresh.word[i] = __byte_perm(fresh.word[i], old.word[i], 0x3210 + (memo.age < 0));
+  if (memo.data) *at = fresh;
+  return unpack<T, TYPE, 0, SIZE>(old);
 }
 
 #endif

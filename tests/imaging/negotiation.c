@@ -212,6 +212,14 @@ static void test_errors(void) {
   }
 }
 
+static void test_calibration_depth(void) {
+  g_autoptr(Frame) deep = frame_new(&(Format){VIDEO, "GRAY16_LE"}, 64, 48);
+  g_autoptr(Stills) stills = stills_new("gpucalibrate flat=FLAT", deep);
+  g_autoptr(Rig) rig = rig_new_steps(stills->steps);
+  g_assert_cmpint(push_zeros(rig, RAW "format=GRAY8" SMALL), !=, GST_FLOW_OK);
+  rig_expect_error(rig, "*flat frame*reaches*end at 255*");
+}
+
 int main(int argc, char **argv) {
   trials_init(&argc, &argv);
   g_test_add_func("/negotiation/formats", test_formats);
@@ -221,5 +229,6 @@ int main(int argc, char **argv) {
   g_test_add_func("/negotiation/downstream-changes", test_downstream_changes);
   g_test_add_func("/negotiation/input-changes", test_input_changes);
   g_test_add_func("/negotiation/errors", test_errors);
+  g_test_add_func("/negotiation/calibration-depth", test_calibration_depth);
   return g_test_run();
 }
