@@ -50,7 +50,7 @@ struct Footprint {
   // Each column is summed from the top down, and then the columns from the left. The sums start at -0, which
   // adds nothing to any number, -0 too.
   template <class T, GpuflowType TYPE, int OFFSET, int STEP>
-  __device__ __forceinline__ Lanes<T, N> read(const GpuflowPort &port, int component) const {
+  __device__ __forceinline__ Lanes<T, N> sum_samples(const GpuflowPort &port) const {
     const int64_t pitch = port.pitch;
     const uint8_t *top = port.data + (uint32_t)rows.first * pitch;
     Lanes<T, N> sums = spread<T, N>(-0.0);
@@ -68,6 +68,34 @@ struct Footprint {
       }
       EACH_LANE(N) add<TYPE>(sums[i], taps[i], tap, columns[i]);
     }
+    return sums;
+  }
+
+  // The same where the ratio across is whole, so that the tile's samples lie side by side, and come in words.
+  template <class T, GpuflowType TYPE, int OFFSET, int STEP>
+  __device__ __forceinline__ Lanes<T, N> sum_blocks(const GpuflowPort &port) const {
+    Lanes<T, N * ACROSS> columns = spread<T, N * ACROSS>(-0.0);
+#pragma unroll(DOWN ? DOWN : 4)
+    for (int row = 0; row < (DOWN ? DOWN : rows.count); row++) {
+      const auto values = unpack<T, TYPE, OFFSET, STEP>(load<N * ACROSS * STEP>(
+          port, rows.first + (row ? min(row, rows.count - 1) : 0), (int64_t)taps[0].first * STEP, false));
+      EACH_LANE(N * ACROSS) add<TYPE>(columns[i], rows, row, values[i]);
+    }
+    Lanes<T, N> sums = spread<T, N>(-0.0);
+    EACH_LANE(N * ACROSS) sums[i / ACROSS] += columns[i];
+    return sums;
+  }
+
+  template <class T, GpuflowType TYPE, int OFFSET, int STEP>
+  __device__ __forceinline__ Lanes<T, N> sum(const GpuflowPort &port) const {
+    if constexpr (X_SAMPLING == GPUFLOW_BLOCKS && ACROSS > 1 && STEP < 4 && N * ACROSS * STEP % 4 == 0)
+      if (is_aligned && is_inside[0] && is_inside[N - 1]) return sum_blocks<T, TYPE, OFFSET, STEP>(port);
+    return sum_samples<T, TYPE, OFFSET, STEP>(port);
+  }
+
+  template <class T, GpuflowType TYPE, int OFFSET, int STEP>
+  __device__ __forceinline__ Lanes<T, N> read(const GpuflowPort &port, int component) const {
+    Lanes<T, N> sums = sum<T, TYPE, OFFSET, STEP>(port);
     const T scale = resizing.across.scale * resizing.down.scale;
     const T border = sizeof(T) == 4 ? resizing.borders[component].f32 : resizing.borders[component].f64;
     EACH_LANE(N) sums[i] = is_inside[i] ? sums[i] * scale : border;

@@ -59,6 +59,12 @@ static void test_crop(void) {
 /* These also cross the 576 rows at which the default matrix changes, which must not change the colours. */
 static void test_large(void) {
   trial_add((Trial){{VIDEO, "NV12"}, LARGE_SIZE}, "gpuscale width=640 height=360");
+  /* A GPU reads whole ratios in words. */
+  static const char *const names[] = {"NV12", "I420", "YUY2", "RGB", "GRAY16_BE"};
+  for (guint i = 0; i < G_N_ELEMENTS(names); i++) {
+    trial_add((Trial){{VIDEO, names[i]}, "128x24 192x36 256x30"}, "gpuscale width=64 height=12");
+    trial_add((Trial){{VIDEO, names[i]}, "88x48"}, "gpuscale width=64 height=24 add-borders=true");
+  }
   trial_add((Trial){{VIDEO, "I420"}, "321x240"}, "gpuscale width=1283 height=721");
   trial_add((Trial){{VIDEO, "YUY2"}, LARGE_SIZE}, "gpucrop left=101 right=7 top=133 bottom=50");
   trials_run();
