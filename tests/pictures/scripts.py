@@ -26,7 +26,7 @@ class Skip(Exception):
 
 
 def run(*command, fails=False):
-    done = subprocess.run([str(word) for word in command], capture_output=True, text=True, timeout=120)
+    done = subprocess.run([str(word) for word in command], capture_output=True, text=True, timeout=120, check=False)
     assert (done.returncode != 0) == fails, f"{command} gave {done.returncode}: {done.stderr}"
     return done.stderr if fails else done.stdout
 
@@ -40,7 +40,7 @@ def launch(description):
 
 
 def needs(element):
-    if subprocess.run(["gst-inspect-1.0", "--exists", element]).returncode:
+    if subprocess.run(["gst-inspect-1.0", "--exists", element], check=False).returncode:
         raise Skip(f"needs {element}")
 
 
@@ -213,7 +213,7 @@ def main():
                 print(f"ok {number} {test.__name__}")
             except Skip as reason:
                 print(f"ok {number} {test.__name__} # SKIP {reason}")
-            except Exception:
+            except Exception:  # noqa: BLE001 (TAP reports it, and the next test runs)
                 print(f"not ok {number} {test.__name__}", *traceback.format_exc().splitlines(), sep="\n# ")
             os.chdir("/")
 
