@@ -103,6 +103,8 @@ static GstStateChangeReturn change_state(GstElement *element, GstStateChange cha
   }
   /* Another branch's sink may stop the stream before the gate has anything more for its own. */
   if (change == GST_STATE_CHANGE_PLAYING_TO_PAUSED) self->owes_preroll = TRUE;
+  /* After a very short spell of playing, a sink asks for its preroll only when it is to play again. */
+  if (change == GST_STATE_CHANGE_PAUSED_TO_PLAYING && self->patience.has_played) self->owes_preroll = TRUE;
   self->patience.is_playing = GST_STATE_TRANSITION_NEXT(change) == GST_STATE_PLAYING;
   self->patience.has_played |= self->patience.is_playing;
   if (self->patience.waiting_since) self->patience.waiting_since = g_get_monotonic_time();
