@@ -76,11 +76,24 @@ sequence_source() {
   source=(multifilesrc "$(property location "$1")" "index=$start" "caps=$type,framerate=$2/1" ! "$decoder")
 }
 
+# gst-launch-1.0 waits for ever if an error comes before its main loop runs, so this ends it once it has printed one, with
+# the signal that the shell does not remark on.
+launch() {
+  local pid line
+  (echo "$BASHPID" && LANGUAGE=en exec gst-launch-1.0 -q "$@" 2>&1) | {
+    read -r pid
+    while IFS= read -r line; do
+      printf '%s\n' "$line" >&2
+      [[ $line != "ERROR: pipeline doesn't want to preroll." ]] || kill -PIPE "$pid" 2>/dev/null || true
+    done
+  }
+}
+
 # Runs the ELEMENTs into OUTPUT, which is replaced only if they succeed: filesink empties its file before the first error.
 write_whole() {
   partial=$1.partial-$$
   trap 'rm -f -- "$partial"' EXIT
-  gst-launch-1.0 -q "${@:2}" ! filesink "$(property location "$partial")"
+  launch "${@:2}" ! filesink "$(property location "$partial")" || exit 1
   [[ -s $partial ]] || fail "Nothing could be decoded, so \"$1\" is not written"
   mv -T -- "$partial" "$1"
 }
