@@ -15,6 +15,15 @@ GPUFLOW_INLINE real gpuflow_quick_max(real a, real b) {
 
 GPUFLOW_INLINE bool gpuflow_is_finite(real x) { return fabs(x) < (real)INFINITY; }
 
+/* Moves an exponential mean toward x, and returns where it was. A NaN or an infinity does not enter the mean,
+ * which it would never leave. */
+GPUFLOW_INLINE real gpuflow_fade(real *state, real age, real x, real rate) {
+  const real mean = age > 0 && gpuflow_is_finite(*state) ? *state : x;
+  const real moved = mean + rate * (x - mean);
+  *state = gpuflow_is_finite(moved) ? moved : mean;
+  return mean;
+}
+
 /* The nearest whole number from low to high, ties to even. NaN gives 0. */
 GPUFLOW_INLINE real gpuflow_round(real x, real low, real high) {
   const real no_fraction = sizeof(real) == 4 ? (real)12582912.0 : (real)6755399441055744.0;

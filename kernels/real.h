@@ -33,6 +33,7 @@
 #define gpuflow_quick_min GPUFLOW_TYPED(gpuflow_quick_min)
 #define gpuflow_quick_max GPUFLOW_TYPED(gpuflow_quick_max)
 #define gpuflow_is_finite GPUFLOW_TYPED(gpuflow_is_finite)
+#define gpuflow_fade GPUFLOW_TYPED(gpuflow_fade)
 #define gpuflow_round GPUFLOW_TYPED(gpuflow_round)
 #define gpuflow_wrap GPUFLOW_TYPED(gpuflow_wrap)
 

@@ -1,8 +1,6 @@
-/* k: rate. A NaN or an infinity does not enter the mean, which it would never leave. */
+/* k: rate. */
 GPUFLOW_FORMULA(fading_mean) {
-  const real mean = age > 0 && gpuflow_is_finite(*state) ? *state : x[0];
-  const real moved = mean + k[0] * (x[0] - mean);
-  *state = gpuflow_is_finite(moved) ? moved : mean;
+  gpuflow_fade(state, age, x[0], k[0]);
   return gpuflow_is_finite(x[0]) ? *state : x[0];
 }
 

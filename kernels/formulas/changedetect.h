@@ -10,11 +10,9 @@ GPUFLOW_FORMULA(from_previous) {
   return age > 0 ? GPUFLOW_TYPED(distance)(x[0], previous) : 0;
 }
 
-/* k: rate. A NaN or an infinity does not enter the mean, which it would never leave. */
+/* k: rate. */
 GPUFLOW_FORMULA(from_average) {
-  const real mean = age > 0 && gpuflow_is_finite(*state) ? *state : x[0];
-  const real moved = mean + k[0] * (x[0] - mean);
-  *state = gpuflow_is_finite(moved) ? moved : mean;
+  const real mean = gpuflow_fade(state, age, x[0], k[0]);
   return age > 0 ? GPUFLOW_TYPED(distance)(x[0], mean) : 0;
 }
 
