@@ -9,7 +9,7 @@ test_options = {
                    file_dependencies],
   'override_options': 'werror=false',
 }
-support_sources = files('support/cases.c', 'support/frame.c', 'support/process.c', 'support/reference.c', 'support/regions.c',
+support_sources = files('support/cases.c', 'support/film.c', 'support/frame.c', 'support/process.c', 'support/reference.c', 'support/regions.c',
                         'support/rig.c', 'support/stills.c')
 tests = ['arrays', 'background', 'batches', 'branches', 'buffers', 'conformance', 'errors', 'events', 'expressions', 'flow', 'noise', 'operands',
          'properties', 'reports', 'user-kernels']
