@@ -5,18 +5,46 @@
 
 #include "kernels/table.h"
 
-/* What the phases see of one buffer. */
+enum { GPUFLOW_MAX_TAPES = 3 };
+
+/* How many of something a stream's frames make: one when there are `first`, and one more for `every` after
+ * those. Zeros stand for one a frame. An image is one frame. */
+typedef struct {
+  int64_t first, every;
+} GpuflowPace;
+
+GPUFLOW_INLINE int64_t gpuflow_pace_count(GpuflowPace pace, int64_t frames) {
+  return !pace.every ? frames : frames < pace.first ? 0 : (frames - pace.first) / pace.every + 1;
+}
+
+/* Those that `frames` make after `position` others. */
+GPUFLOW_INLINE int64_t gpuflow_pace_count_new(GpuflowPace pace, int64_t position, int64_t frames) {
+  return gpuflow_pace_count(pace, position + frames) - gpuflow_pace_count(pace, position);
+}
+
+/* What the phases see of one buffer; or, in a phase that spans the launch, of all of one stream's. */
 typedef struct {
   const GpuflowPort *inputs, *outputs; /* by plane */
   const void *settings;                /* a copy of the bytes that `build` gave */
+  const void *table;                   /* likewise, but they stay on the device */
   uint8_t
       *memory; /* the stream's own, aligned to 256. It stays from one buffer to the next, and starts dirty */
-  uint8_t *report; /* starts as zeros, and goes to the host */
-  int age;         /* the buffers that `memory` has seen. It stops at 2^24 */
+  uint8_t
+      *tapes[GPUFLOW_MAX_TAPES]; /* the first row of each that these frames add; its history lies before */
+  uint8_t *report;               /* starts as zeros, and goes to the host */
+  int age;                       /* the buffers that `memory` has seen. It stops at 2^24 */
+  int64_t position, frames;      /* of a routine that runs at once: the frames before these, and these */
 } GpuflowWork;
 
-/* A routine's constants: two links, then the columns and the rows of each phase. */
-enum { GPUFLOW_ROUTINE_SETTINGS, GPUFLOW_ROUTINE_REPORT, GPUFLOW_ROUTINE_GRIDS };
+/* A routine's constants. Each phase has three of those at the end: its columns, its rows and its frames. */
+enum {
+  GPUFLOW_ROUTINE_SETTINGS,
+  GPUFLOW_ROUTINE_REPORT,
+  GPUFLOW_ROUTINE_POSITION,
+  GPUFLOW_ROUTINE_TABLE,
+  GPUFLOW_ROUTINE_TAPES,
+  GPUFLOW_ROUTINE_GRIDS = GPUFLOW_ROUTINE_TAPES + GPUFLOW_MAX_TAPES
+};
 
 typedef struct {
   GpuflowTask task;
@@ -25,19 +53,24 @@ typedef struct {
 } GpuflowRoutineTask;
 
 GPUFLOW_INLINE const GpuflowConstant *gpuflow_routine_grid(const GpuflowRoutineTask *task, uint32_t phase) {
-  return (const GpuflowConstant *)(task + 1) + GPUFLOW_ROUTINE_GRIDS + 2 * phase;
+  return (const GpuflowConstant *)(task + 1) + GPUFLOW_ROUTINE_GRIDS + 3 * phase;
 }
 
 /* `tasks` and `to_write` are one address. */
-GPUFLOW_INLINE GpuflowWork gpuflow_routine_work(const GpuflowRoutineTask *task, const uint8_t *tasks,
-                                                uint8_t *to_write) {
-  const GpuflowConstant *links = (const GpuflowConstant *)(task + 1);
+GPUFLOW_INLINE GpuflowWork gpuflow_routine_work(const GpuflowRoutineTask *task, uint32_t phase,
+                                                const uint8_t *tasks, uint8_t *to_write) {
+  const GpuflowConstant *constants = (const GpuflowConstant *)(task + 1),
+                        *tapes = constants + GPUFLOW_ROUTINE_TAPES;
   const GpuflowWork work = {task->inputs,
                             task->outputs,
-                            tasks + links[GPUFLOW_ROUTINE_SETTINGS].integer,
+                            tasks + constants[GPUFLOW_ROUTINE_SETTINGS].integer,
+                            constants[GPUFLOW_ROUTINE_TABLE].address,
                             task->memo.data,
-                            to_write + links[GPUFLOW_ROUTINE_REPORT].integer,
-                            (int)task->memo.age};
+                            {tapes[0].address, tapes[1].address, tapes[2].address},
+                            to_write + constants[GPUFLOW_ROUTINE_REPORT].integer,
+                            (int)task->memo.age,
+                            constants[GPUFLOW_ROUTINE_POSITION].integer,
+                            gpuflow_routine_grid(task, phase)[2].integer};
   return work;
 }
 

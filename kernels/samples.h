@@ -46,6 +46,24 @@ GPUFLOW_INLINE double gpuflow_decode_f64(uint64_t bits, GpuflowType type) {
   return pun.number - (4503599627370496.0 + gpuflow_sign_bit(type));
 }
 
+/* The sample at any address. */
+GPUFLOW_INLINE double gpuflow_sample_read(const uint8_t *at, GpuflowType type) {
+  const uint32_t size = gpuflow_type_size(type);
+  uint64_t bits = 0;
+#ifdef __CUDACC__
+  if (size % 2 == 0 && ((uint64_t)at & (size - 1)) == 0)
+    bits = size == 2   ? *(const unsigned short *)at
+           : size == 4 ? *(const uint32_t *)at
+                       : *(const uint64_t *)at;
+  else
+    for (uint32_t i = 0; i < size; i++) bits |= (uint64_t)at[i] << 8 * i;
+#else
+  __builtin_memcpy(&bits, at, size);
+#endif
+  return gpuflow_type_is_wide(type) ? gpuflow_decode_f64(bits, type)
+                                    : gpuflow_decode_f32((uint32_t)bits, type);
+}
+
 /* For an integer type, `number` is whole and in its range. */
 GPUFLOW_INLINE uint32_t gpuflow_encode_f32(float number, GpuflowType type) {
   GpuflowPun32 pun;

@@ -33,6 +33,7 @@ typedef union {
   float f32;
   double f64;
   int64_t integer;
+  uint8_t *address;
 } GpuflowConstant;
 
 typedef struct {

@@ -38,6 +38,7 @@ sources = files(
   'engine/report.c',
   'engine/step.c',
   'engine/table.c',
+  'engine/tapes.c',
   'engine/write.c',
   'expression/parser.c',
   'expression/vocabulary.c',

@@ -19,12 +19,7 @@ GPUFLOW_INLINE double read_sample(const GpuflowPort *port, const Settings *setti
   const uint32_t x = (uint64_t)(index * 0xc13fa9a9U) * settings->columns >> 32,
                  y = (uint64_t)(index * 0x91e10da5U) * settings->rows >> 32;
   const GpuflowType type = (GpuflowType)settings->type;
-  const uint8_t *at = port->data + y * port->pitch + (uint64_t)x * gpuflow_type_size(type);
-  uint64_t bits = 0;
-  for (uint32_t i = 0; i < 8; i++)
-    if (i < gpuflow_type_size(type)) bits |= (uint64_t)at[i] << 8 * i;
-  return gpuflow_type_is_wide(type) ? gpuflow_decode_f64(bits, type)
-                                    : gpuflow_decode_f32((uint32_t)bits, type);
+  return gpuflow_sample_read(port->data + y * port->pitch + (uint64_t)x * gpuflow_type_size(type), type);
 }
 
 GPUFLOW_PHASE(gather_samples) {
@@ -37,12 +32,12 @@ GPUFLOW_PHASE(gather_samples) {
                                         (uint32_t)(y * GROUPS + x) * (y * GROUPS + x + 1) / 2 * TRIES + i);
       if (sample != settings->hole && gpuflow_is_finite_f32((float)sample)) found = (float)sample;
     }
-    ((Memory *)work->memory)->samples[y][x] = found;
+    ((Memory *)work->tapes[0])->samples[y][x] = found;
   }
 }
 
 GPUFLOW_PHASE(find_extremes) {
-  Memory *memory = (Memory *)work->memory;
+  Memory *memory = (Memory *)work->tapes[0];
   GPUFLOW_EACH_COLUMN(x) {
     float least = INFINITY, most = -INFINITY;
     GPUFLOW_UNROLLED
@@ -67,7 +62,7 @@ GPUFLOW_INLINE bool is_median(const float *values, int own) {
 
 /* A row for each end. */
 GPUFLOW_PHASE(find_medians) {
-  const Memory *memory = (const Memory *)work->memory;
+  const Memory *memory = (const Memory *)work->tapes[0];
   const float *values = y ? memory->most : memory->least;
   for (int x = first; x < end; x++)
     if (is_median(values, x)) ((float *)work->outputs[0].data)[y] = values[x];
@@ -76,7 +71,7 @@ GPUFLOW_PHASE(find_medians) {
 /* Makes the second figure 2 over the range. Where the two ends meet, as in a flat scene with one warm spot,
  * the range is that of all the samples; where those are all alike, whatever is above them is at the top. */
 GPUFLOW_PHASE(finish_range) {
-  const Memory *memory = (const Memory *)work->memory;
+  const Memory *memory = (const Memory *)work->tapes[0];
   float *figures = (float *)work->outputs[0].data, low = figures[0], high = figures[1];
   for (int i = 0; figures[1] <= figures[0] && i < GROUPS; i++)
     low = gpuflow_min_f32(memory->least[i], low), high = gpuflow_max_f32(memory->most[i], high);

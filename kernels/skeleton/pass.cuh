@@ -158,6 +158,17 @@ GPUFLOW_INLINE Lanes<T, N> pick(const GpuflowPort &port, const GpuflowTask &task
   return values;
 }
 
+// Few tiles have a gap, and a sum tells which.
+template <class T, int N>
+GPUFLOW_INLINE Lanes<T, N> patch(Lanes<T, N> values, const Lanes<T, N> &gaps, const Lanes<T, N> &indexes,
+                                 const GpuflowPort &figures) {
+  T sum = 0;
+  EACH_LANE(N) sum += gaps[i];
+  if (sum != sum)
+    EACH_LANE(N) if (gaps[i] != gaps[i]) values[i] = __ldg((const float *)figures.data + (int)indexes[i]);
+  return values;
+}
+
 // The value before each lane's own, `here`. `compute` works that value out for any tile of any task, so the
 // steps that lead up to it need no kernel of their own, and a signal's buffers need not wait for each other.
 // `history` is NULL for an image.

@@ -6,7 +6,7 @@
 #include "kernels/routine.h"
 #include "kernels/samples.h"
 
-// Each row of the grid's blocks has one stream, and does that stream's buffer number `round`, if it has one.
+// Each row of the grid's blocks has one task, and does the one that follows it by `round`, if there is one.
 // Reports are written through a pointer of their own, so that the compiler knows that nothing changes the
 // settings.
 template <void (*PHASE)(const GpuflowWork *, int, int, int)>
@@ -17,7 +17,7 @@ GPUFLOW_INLINE void each_place(const uint8_t *__restrict__ tasks, uint8_t *to_wr
     if (!task->task.next) return;
     task = (const GpuflowRoutineTask *)(tasks + task->task.next);
   }
-  const GpuflowWork work = gpuflow_routine_work(task, tasks, to_write);
+  const GpuflowWork work = gpuflow_routine_work(task, phase, tasks, to_write);
   __builtin_assume(__isGlobal(work.memory));
   const GpuflowConstant *grid = gpuflow_routine_grid(task, phase);
   // It divides at the start alone, however many places a thread does.

@@ -2,6 +2,7 @@
  * behave as they do with a GPU. */
 #include <gpuflow/config.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #include "base/parallel.h"
@@ -124,6 +125,10 @@ static gboolean run_pass(const GpuflowLaunch *launch, guint pass) {
 static gboolean start(GpuflowBackend *backend, GpuflowLaunch *launch, GError **error) { return TRUE; }
 
 static gboolean finish(GpuflowBackend *backend, GpuflowLaunch *launch, GError **error) {
+  for (guint i = 0; i < launch->moves->len; i++) {
+    const GpuflowTransfer *move = &g_array_index(launch->moves, GpuflowTransfer, i);
+    move->from ? memcpy(move->to, move->from, move->size) : memset(move->to, 0, move->size);
+  }
   for (guint i = 0; i < launch->passes->len; i++) {
     if (run_pass(launch, i)) continue;
     g_set_error_literal(error, GPUFLOW_ERROR, GPUFLOW_ERROR_NO_MEMORY,

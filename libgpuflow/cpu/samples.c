@@ -121,3 +121,22 @@ GPUFLOW_VECTORISED static void fill(gboolean wide, const void *restrict value, i
 void gpuflow_cpu_fill(gboolean wide, const void *value, int count, void *strip) {
   fill(wide, value, count, strip);
 }
+
+/* Few strips have a gap, which a vectorised search tells. */
+#define DEFINE_PATCH(real)                                                                               \
+  GPUFLOW_VECTORISED static void patch_##real(const real *values, const real *gaps, const real *indexes, \
+                                              const float *figures, int count, real *restrict strip) {   \
+    int n_gaps = 0;                                                                                      \
+    for (int i = 0; i < count; i++) strip[i] = values[i], n_gaps += gaps[i] != gaps[i];                  \
+    for (int i = 0; n_gaps; i++)                                                                         \
+      if (gaps[i] != gaps[i]) strip[i] = figures[(int)indexes[i]], n_gaps--;                             \
+  }
+
+DEFINE_PATCH(float)
+DEFINE_PATCH(double)
+
+void gpuflow_cpu_patch(gboolean wide, const void *values, const void *gaps, const void *indexes,
+                       const float *figures, int count, void *strip) {
+  wide ? patch_double(values, gaps, indexes, figures, count, strip)
+       : patch_float(values, gaps, indexes, figures, count, strip);
+}

@@ -230,6 +230,12 @@ void gpuflow_machine_run(Machine *machine, GpuflowValue index, Span span, guint8
     gpuflow_cpu_fill(FALSE, (const float *)port_of(machine, instruction)->data + instruction->component,
                      span.count, out);
     break;
+  case GPUFLOW_PATCH:
+    gpuflow_cpu_patch(instruction->wide, machine->values[instruction->inputs[0]].data,
+                      machine->values[instruction->inputs[1]].data,
+                      machine->values[instruction->inputs[2]].data,
+                      (const float *)port_of(machine, instruction)->data, span.count, out);
+    break;
   case GPUFLOW_TALLY: tally(machine, instruction, span); break;
   case GPUFLOW_APPLY: apply(machine, instruction, span, out); break;
   case GPUFLOW_CAST:

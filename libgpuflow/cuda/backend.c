@@ -52,8 +52,10 @@ static gboolean check_kernel(GpuflowBackend *backend, const GpuflowProgram *prog
 static gboolean copy_all(GpuflowStream *stream, const GArray *transfers, GError **error) {
   for (guint i = 0; i < transfers->len; i++) {
     const GpuflowTransfer *copy = &g_array_index(transfers, GpuflowTransfer, i);
-    if (!gpuflow_stream_copy(stream, GPUFLOW_SPAN(copy->to, copy->size), GPUFLOW_SPAN(copy->from, copy->size),
-                             copy->size, error))
+    const GpuflowSpan to = GPUFLOW_SPAN(copy->to, copy->size);
+    if (copy->from ? !gpuflow_stream_copy(stream, to, GPUFLOW_SPAN(copy->from, copy->size), copy->size, error)
+                   : !gpuflow_stream_run(
+                         stream, GPUFLOW_FILL(.to = to, .element_size = 1, .width = copy->size), error))
       return FALSE;
   }
   return TRUE;
@@ -92,7 +94,9 @@ static gboolean queue_work(Cuda *cuda, GpuflowLaunch *launch, GError **error) {
   if (launch->uploads->len && !(copy_all(cuda->up, launch->uploads, error) &&
                                 hand_over(cuda->up, slot->uploaded, cuda->compute, error)))
     return FALSE;
-  if (!gpuflow_code_run(launch->plan->code, launch, &run, error)) return FALSE;
+  if (!copy_all(cuda->compute, launch->moves, error) ||
+      !gpuflow_code_run(launch->plan->code, launch, &run, error))
+    return FALSE;
   if (!launch->downloads->len)
     return slot->raises_flag || gpuflow_stream_record(cuda->compute, slot->done, error);
   return hand_over(cuda->compute, slot->computed, cuda->down, error) &&

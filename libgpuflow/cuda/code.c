@@ -4,6 +4,7 @@
 
 #include "cuda/source.h"
 #include "device/handles.h"
+#include "engine/tapes.h"
 
 /* All that can differ between two launches of a kernel. */
 typedef struct {
@@ -97,14 +98,15 @@ GpuflowCode *gpuflow_code_new(GpuflowDevice *device, const GpuflowPlan *plan, gb
   return g_steal_pointer(&code);
 }
 
-static guint count_runs(const GpuflowLaunch *launch, guint pass) {
-  return g_array_index(launch->passes, GpuflowLaunchPass, pass).n_runs;
+static guint count_runs(const GpuflowLaunch *launch, const Kernel *kernel) {
+  return kernel->kind == PHASE ? gpuflow_launch_count_busy(launch, kernel->pass, kernel->phase)
+                               : g_array_index(launch->passes, GpuflowLaunchPass, kernel->pass).n_runs;
 }
 
 /* Enough for the largest task to have a thread for each tile, or for each place of a phase. */
 static guint64 count_blocks(const GpuflowLaunch *launch, const Kernel *kernel) {
   guint64 threads = 1;
-  for (guint i = 0; i < count_runs(launch, kernel->pass); i++) {
+  for (guint i = count_runs(launch, kernel); i-- > 0;) {
     const GpuflowTask *task = gpuflow_launch_task(launch, kernel->pass, i);
     if (kernel->kind == FUSED) {
       threads = MAX(threads, gpuflow_divide_up(task->columns, kernel->lanes) * task->rows);
@@ -119,7 +121,7 @@ static guint64 count_blocks(const GpuflowLaunch *launch, const Kernel *kernel) {
 /* A task's share of `most`. Its threads then do the same number of turns, or nearly. */
 static guint share_blocks(const GpuflowLaunch *launch, const Kernel *kernel, guint most) {
   const guint64 wanted = count_blocks(launch, kernel),
-                share = MAX(most / MAX(count_runs(launch, kernel->pass), 1), 1);
+                share = MAX(most / MAX(count_runs(launch, kernel), 1), 1);
   return gpuflow_divide_up(wanted, gpuflow_divide_up(wanted, share));
 }
 
@@ -154,7 +156,7 @@ static Setting setting_of(const GpuflowCode *code, guint index, guint round, con
   Setting setting =
       kernel->kind == USERS
           ? user_setting(launch, kernel->pass)
-          : (Setting){{share_blocks(launch, kernel, run->max_blocks), count_runs(launch, kernel->pass), 1},
+          : (Setting){{share_blocks(launch, kernel, run->max_blocks), count_runs(launch, kernel), 1},
                       {GPUFLOW_BLOCK_THREADS, 1, 1}};
   setting.arguments[0] = (device_table ? device_table : host_table) +
                          g_array_index(launch->passes, GpuflowLaunchPass, kernel->pass).offset;
@@ -185,7 +187,7 @@ static gboolean issue(const Kernel *kernel, Setting setting, Replay *replay, gin
 
 gboolean gpuflow_code_run(GpuflowCode *code, const GpuflowLaunch *launch, const GpuflowRun *run,
                           GError **error) {
-  const guint n_rounds = launch->plan->has_routine ? launch->n_rounds : 1;
+  const guint n_rounds = launch->plan->takes_turns ? launch->n_rounds : 1;
   Replay *replay = launch->graph ? &code->replays[launch->slot][run->device_table ? n_rounds : 0] : NULL;
   if (launch->graph && !replay->graph)
     *replay = (Replay){gpuflow_graph_new(run->device), g_array_new(FALSE, TRUE, sizeof(Setting))};
@@ -193,8 +195,9 @@ gboolean gpuflow_code_run(GpuflowCode *code, const GpuflowLaunch *launch, const 
   gint node = 0;
   for (guint first = run->device_table ? 0 : 1, count; ok && first < code->kernels->len; first += count) {
     const Kernel *kernel = kernel_at(code, first);
-    count = kernel->kind == PHASE ? gpuflow_plan_pass(launch->plan, kernel->pass)->phases->len : 1;
-    for (guint i = 0; ok && i < (kernel->kind == PHASE ? count * n_rounds : 1); i++)
+    const GpuflowPass *pass = gpuflow_plan_pass(launch->plan, kernel->pass);
+    count = kernel->kind == PHASE ? pass->phases->len : 1;
+    for (guint i = 0; ok && i < count * (kernel->kind == PHASE && pass->keeps_places ? n_rounds : 1); i++)
       ok = issue(kernel + i % count, setting_of(code, first + i % count, i / count, launch, run), replay,
                  node++, run->stream, error);
   }

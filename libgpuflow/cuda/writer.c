@@ -133,6 +133,9 @@ static void write_kept(GpuflowWriter *writer, GpuflowValue value) {
   const GpuflowInstruction *kept = instruction_at(writer, value);
   if (kept->opcode == GPUFLOW_TABLE) {
     gpuflow_write_line(writer, "auto v%u = s%u;", value, kept->memo);
+  } else if (kept->opcode == GPUFLOW_PATCH) {
+    gpuflow_write_line(writer, "auto v%u = patch(v%u, v%u, v%u, task.ports[%u]);", value, kept->inputs[0],
+                       kept->inputs[1], kept->inputs[2], kept->port);
   } else if (kept->opcode == GPUFLOW_FIGURE) {
     gpuflow_write_line(writer,
                        "auto v%u = spread<float, %u>(__ldg((const float *)task.ports[%u].data + %u));", value,
@@ -157,6 +160,7 @@ static void write_instruction(GpuflowWriter *writer, GpuflowValue value, gboolea
   case GPUFLOW_APPLY: write_apply(writer, value); break;
   case GPUFLOW_TABLE:
   case GPUFLOW_EARLIER:
+  case GPUFLOW_PATCH:
   case GPUFLOW_FIGURE: write_kept(writer, value); break;
   case GPUFLOW_COLUMN_PARITY:
     gpuflow_write_line(writer, "auto v%u = by_turns<%s, %u>(%u);", value, type, lanes,

@@ -14,6 +14,7 @@ static GpuflowState *state_in(const GpuflowLaunch *launch, const GpuflowNode *no
     state->batch = launch->batch;
     state->is_closed = FALSE;
     state->job = NULL;
+    state->frames = 0;
   }
   return state;
 }
@@ -26,6 +27,12 @@ static gboolean has_same_places(const GpuflowJob *a, const GpuflowJob *b) {
   return a->layout.width == b->layout.width;
 }
 
+/* A phase may take a stream's buffers as one, with the first one's settings. */
+static gboolean follows_on(const GpuflowNode *before, const GpuflowNode *node) {
+  return !node->program->routine.runs_at_once ||
+         (before->program == node->program && before->position + before->frames == node->position);
+}
+
 /* Sets job->previous, if its states allow it in. */
 static gboolean keeps_order(const GpuflowLaunch *launch, GpuflowJob *job) {
   gboolean is_first_state = TRUE;
@@ -34,13 +41,14 @@ static gboolean keeps_order(const GpuflowLaunch *launch, GpuflowJob *job) {
     const GpuflowState *state = state_in(launch, &job->nodes[i]);
     if (!state) continue;
     if (state->is_closed || (!is_first_state && state->job != job->previous)) return FALSE;
-    if (state->job && (!state->job->nodes[i].program || state->job->nodes[i].program->state != state))
+    if (state->job && (!state->job->nodes[i].program || state->job->nodes[i].program->state != state ||
+                       !follows_on(&state->job->nodes[i], &job->nodes[i])))
       return FALSE;
     job->previous = state->job;
     is_first_state = FALSE;
   }
   job->round = job->previous ? job->previous->round + 1 : 0;
-  if (job->plan->has_routine && job->round == GPUFLOW_MAX_ROUNDS) return FALSE;
+  if (job->plan->takes_turns && job->round == GPUFLOW_MAX_ROUNDS) return FALSE;
   return !job->previous || !job->plan->keeps_places || has_same_places(job->previous, job);
 }
 
@@ -73,7 +81,7 @@ void gpuflow_launch_take_batch(GpuflowLaunch *launch, GQueue *queue, const Gpufl
     }
     for (guint i = 0; i < job->n_nodes; i++) {
       GpuflowState *state = state_in(launch, &job->nodes[i]);
-      if (state && joins) state->job = job;
+      if (state && joins) state->job = job, state->frames += job->nodes[i].frames;
       if (state && !joins) state->is_closed = TRUE;
     }
   }

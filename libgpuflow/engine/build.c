@@ -79,6 +79,7 @@ static void take_digest(GpuflowProgram *program) {
     g_checksum_update(checksum, (const guchar *)program->function, (gssize)strlen(program->function) + 1);
     g_checksum_update(checksum, (const guchar *)program->source, -1);
   }
+  g_checksum_update(checksum, (const guchar *)&program->keeps_places, sizeof program->keeps_places);
   if (program->phases)
     g_checksum_update(checksum, (const guchar *)program->phases->pdata,
                       (gssize)(program->phases->len * sizeof(gpointer)));
@@ -104,10 +105,16 @@ static gboolean finish_stage(GpuflowBuilder *builder, GError **error) {
   return gpuflow_layout_check(&program->output, error);
 }
 
-/* The stage that `builder` names, and those after it. */
-static GpuflowProgram *build_stages(GpuflowBuilder builder, const GpuflowLayout *input,
+static void clear_builder(GpuflowBuilder *builder) {
+  if (builder->free_notes) builder->free_notes(builder->notes);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(GpuflowBuilder, clear_builder)
+
+/* The stage that `next` names, and those after it. */
+static GpuflowProgram *build_stages(GpuflowBuilder next, const GpuflowLayout *input,
                                     const GpuflowLayout *operand, GError **error) {
-  GpuflowBuilder next = builder;
+  g_auto(GpuflowBuilder) builder = next;
   g_autoptr(GpuflowProgram) program = builder.program = gpuflow_program_new(input);
   builder.wide =
       gpuflow_type_is_wide(input->format.type) || (operand && gpuflow_type_is_wide(operand->format.type));
@@ -133,7 +140,7 @@ static GpuflowProgram *build_stages(GpuflowBuilder builder, const GpuflowLayout 
                                 : gpuflow_layout_equal(output, builder.step_input),
                             "gave another result than its descriptor says");
   if (!finish_stage(&builder, error)) return NULL;
-  next.stage++;
+  next.stage++, next.notes = builder.notes;
   if (builder.has_next && !(program->next = build_stages(next, goes_back ? builder.step_input : output,
                                                          goes_back ? output : NULL, error)))
     return NULL;

@@ -11,8 +11,10 @@ struct GpuflowBuilder {
   gboolean has_next;
   GpuflowThen then;
   const GpuflowLayout *step_input, *wanted;
-  guint unset;        /* a bit for each component of a converted result that has yet to be set */
-  const char *misuse; /* the first rule that the operation has broken */
+  guint unset;               /* a bit for each component of a converted result that has yet to be set */
+  const char *misuse;        /* the first rule that the operation has broken */
+  gpointer notes;            /* what one stage leaves for the later ones */
+  GDestroyNotify free_notes; /* set by that stage alone */
   GpuflowValue
       inputs[GPUFLOW_MAX_COMPONENTS]; /* in the arithmetic's precision, where that is not their own; or 0 */
 };

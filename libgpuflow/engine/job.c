@@ -7,6 +7,7 @@
 #include "engine/chain.h"
 #include "engine/engine.h"
 #include "engine/plan.h"
+#include "engine/tapes.h"
 
 enum { SMALL_JOB = 256 << 10 };
 
@@ -78,6 +79,10 @@ static gint add_step(GpuflowJob *job, gint input, GpuflowNode node, GpuflowRepor
     if (stage->source) node.input = add_node(job, &(GpuflowNode){.input = node.input});
     node.program = gpuflow_program_ref(stage);
     gint index = add_node(job, &node);
+    if (stage->routine.runs_at_once) {
+      job->nodes[index].position = stage->state->position;
+      stage->state->position += node.frames;
+    }
     if (!stage->routine.passes_on) result = index;
     if (stage->tallies->len && !stage->routine.keeps_report && report && !*report)
       *report = gpuflow_report_new(job, index);
@@ -160,7 +165,7 @@ static void measure(GpuflowJob *job) {
     if (job->plan->input_planes >> i & 1) job->size += geometry.planes[i].size;
   if (job->source.place != GPUFLOW_PLACE_DEVICE && job->size > backend->in_place_limit)
     job->copied_size = job->size;
-  job->gains_by_depth = job->source.place == GPUFLOW_PLACE_DEVICE && !job->plan->has_routine;
+  job->gains_by_depth = job->source.place == GPUFLOW_PLACE_DEVICE && !job->plan->takes_turns;
 
   for (guint i = 0; i < job->n_nodes; i++) {
     const GpuflowArray *operand = job->nodes[i].operand;
@@ -170,6 +175,8 @@ static void measure(GpuflowJob *job) {
     }
     gsize tallies_size = job->nodes[i].program ? job->nodes[i].program->tallies_size : 0;
     job->size += tallies_size, job->copied_size += tallies_size;
+    const gsize tapes_size = job->plan->has_routine ? gpuflow_node_measure_tapes(&job->nodes[i]) : 0;
+    job->size += tapes_size, job->scratch_size += tapes_size;
     if (!job->plan->is_written[i]) continue;
     GpuflowLayout layout = gpuflow_job_layout(job, (gint)i);
     gpuflow_layout_measure(&layout, &geometry);

@@ -24,7 +24,8 @@ typedef struct {
   GpuflowArray *operand;          /* where the kernels can read it; or NULL */
   gint input;                     /* the node whose result it takes */
   gint inner_operand;             /* the same, for the operand of a program that is `from_input` */
-  gint64 position;                /* the frames of a signal that the step has seen */
+  gint64 position;                /* the frames that the stage has seen, of a signal or in a routine */
+  gint64 frames;                  /* in its input: a signal's length, or 1 */
   const GpuflowView *destination; /* the caller's memory, in place of a block; or NULL */
   gboolean is_held;               /* an array stands for its result */
   gboolean to_host;
@@ -58,7 +59,7 @@ struct GpuflowJob {
   gsize size;              /* of the input and all that is written */
   gsize copied_size;       /* of what goes up or down through a copy */
   gsize scratch_size;      /* of the results that only its own kernels read */
-  gboolean gains_by_depth; /* nothing of it is on the host, and it has no routine */
+  gboolean gains_by_depth; /* nothing of it is on the host, and its buffers take no turns */
 
   /* The engine's. */
   GList link;

@@ -5,24 +5,35 @@
 
 #include "base/numbers.h"
 #include "engine/chain.h"
+#include "engine/tapes.h"
 
 void gpuflow_launch_init(GpuflowLaunch *launch, guint slot, GpuflowPool *pool) {
   *launch = (GpuflowLaunch){
       .slot = slot,
       .pool = pool,
       .uploads = g_array_new(FALSE, FALSE, sizeof(GpuflowTransfer)),
+      .moves = g_array_new(FALSE, FALSE, sizeof(GpuflowTransfer)),
       .passes = g_array_new(FALSE, FALSE, sizeof(GpuflowLaunchPass)),
       .downloads = g_array_new(FALSE, FALSE, sizeof(GpuflowTransfer)),
       .scratch = g_ptr_array_new_with_free_func((GDestroyNotify)gpuflow_block_unref),
   };
 }
 
-static guint8 *take_scratch(GpuflowLaunch *launch, const GpuflowBackend *backend, gsize size,
-                            GError **error) {
+guint8 *gpuflow_launch_take_scratch(GpuflowLaunch *launch, const GpuflowBackend *backend, gsize size,
+                                    GError **error) {
   GpuflowBlock *block = gpuflow_pool_take(launch->pool, backend->device_place, size, error);
   if (!block) return NULL;
   g_ptr_array_add(launch->scratch, block);
   return gpuflow_block_get_data(block);
+}
+
+void gpuflow_launch_upload(GpuflowLaunch *launch, const GpuflowBackend *backend, GBytes *bytes,
+                           GpuflowBlock *to) {
+  GpuflowTransfer copy = {gpuflow_block_get_data(to), g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)};
+  if (backend->device_place == GPUFLOW_PLACE_DEVICE)
+    g_array_append_val(launch->uploads, copy);
+  else
+    memcpy(copy.to, copy.from, copy.size);
 }
 
 static gboolean place_input(GpuflowLaunch *launch, const GpuflowBackend *backend, GpuflowJob *job,
@@ -39,7 +50,8 @@ static gboolean place_input(GpuflowLaunch *launch, const GpuflowBackend *backend
   stats->bytes_uploaded += total;
   for (guint i = 0; total > backend->in_place_limit && i < geometry.n_planes; i++) {
     if (!spans[i]) continue;
-    GpuflowTransfer copy = {take_scratch(launch, backend, spans[i], error), job->source.data[i], spans[i]};
+    GpuflowTransfer copy = {gpuflow_launch_take_scratch(launch, backend, spans[i], error),
+                            job->source.data[i], spans[i]};
     if (!copy.to) return FALSE;
     g_array_append_val(launch->uploads, copy);
     job->source.data[i] = copy.to;
@@ -64,7 +76,8 @@ static gboolean place_result(GpuflowLaunch *launch, const GpuflowBackend *backen
     /* A user's kernel may use atomics, which the link does not carry. */
     if (geometry.size <= backend->in_place_limit && !launch->plan->has_user_kernel) return TRUE;
   }
-  GpuflowTransfer copy = {node->target, take_scratch(launch, backend, geometry.size, error), geometry.size};
+  GpuflowTransfer copy = {node->target, gpuflow_launch_take_scratch(launch, backend, geometry.size, error),
+                          geometry.size};
   node->target = (guint8 *)copy.from;
   if (copy.from && node->is_held) g_array_append_val(launch->downloads, copy);
   return copy.from != NULL;
@@ -74,9 +87,7 @@ static gboolean place_memo(GpuflowLaunch *launch, const GpuflowBackend *backend,
                            const GpuflowPass *pass, const GpuflowPassMemo *use, GError **error) {
   const GpuflowProgram *program = job->nodes[use->node].program;
   GpuflowStateMemo *memo = &program->state->memos[use->memo];
-  if (pass->phases)
-    return memo->block || (memo->block = gpuflow_pool_take(launch->pool, backend->device_place,
-                                                           program->routine.memory_size, error));
+  if (pass->phases) return gpuflow_launch_place_routine(launch, backend, &job->nodes[use->node], error);
   const GpuflowInstruction *instruction = gpuflow_instruction_at(pass->instructions, use->value);
   GpuflowLayout layout = gpuflow_job_layout(job, job->nodes[use->node].input);
   GpuflowGeometry grid;
@@ -98,13 +109,7 @@ static gboolean place_memo(GpuflowLaunch *launch, const GpuflowBackend *backend,
       gpuflow_pool_take(launch->pool, backend->device_place,
                         size * (instruction->opcode == GPUFLOW_EARLIER ? program->period : 1), error);
   if (!memo->block || instruction->opcode != GPUFLOW_TABLE) return memo->block != NULL;
-
-  GpuflowTransfer copy = {gpuflow_block_get_data(memo->block),
-                          g_bytes_get_data(program->tables->pdata[use->memo], NULL), size};
-  if (backend->device_place == GPUFLOW_PLACE_DEVICE)
-    g_array_append_val(launch->uploads, copy);
-  else
-    memcpy(copy.to, copy.from, size);
+  gpuflow_launch_upload(launch, backend, program->tables->pdata[use->memo], memo->block);
   memo->age = 1;
   return TRUE;
 }
@@ -178,6 +183,7 @@ void gpuflow_launch_finish(GpuflowLaunch *launch, GpuflowBackend *backend) {
   }
   launch->tallies_size = 0;
   g_array_set_size(launch->uploads, 0);
+  g_array_set_size(launch->moves, 0);
   g_array_set_size(launch->passes, 0);
   g_array_set_size(launch->downloads, 0);
   g_clear_pointer(&launch->plan, gpuflow_plan_unref);

@@ -5,8 +5,8 @@
 #include "engine/plan.h"
 #include "engine/pool.h"
 
-/* A stream's buffers go through a routine one after another, in rounds. Each number of rounds is a graph of
- * its own. */
+/* A stream's buffers that take turns in a routine go through it in rounds. Each number of rounds is a graph
+ * of its own. */
 enum { GPUFLOW_MAX_ROUNDS = 4 };
 
 typedef struct {
@@ -29,7 +29,8 @@ struct GpuflowLaunch {
   GQueue jobs;
 
   /* What the back end does, in this order. */
-  GArray *uploads;            /* GpuflowTransfer */
+  GArray *uploads; /* GpuflowTransfer */
+  GArray *moves;   /* the same, within the device, after the kernels of earlier launches; from NULL, zeros */
   GpuflowBlock *table;        /* on the host; it stays with the slot */
   GpuflowBlock *device_table; /* for a back end that wants a copy */
   gsize table_size;
@@ -54,6 +55,14 @@ void gpuflow_launch_start(GpuflowLaunch *launch, GpuflowBackend *backend);
 
 /* Waits for the device, and finishes the jobs. The launch is then empty. */
 void gpuflow_launch_finish(GpuflowLaunch *launch, GpuflowBackend *backend);
+
+/* Device memory until the launch is done. */
+guint8 *gpuflow_launch_take_scratch(GpuflowLaunch *launch, const GpuflowBackend *backend, gsize size,
+                                    GError **error);
+
+/* Has bytes that last as long as the launch copied into the device's memory. */
+void gpuflow_launch_upload(GpuflowLaunch *launch, const GpuflowBackend *backend, GBytes *bytes,
+                           GpuflowBlock *to);
 
 /* Writes the table for the jobs that have not failed, and ages their states. */
 gboolean gpuflow_launch_write_table(GpuflowLaunch *launch, const GpuflowBackend *backend, GError **error);

@@ -46,13 +46,27 @@ GpuflowValue gpuflow_builder_earlier(GpuflowBuilder *builder, guint component, g
   return add_kept(builder, &instruction, program->input.format.type);
 }
 
+static gboolean has_figure(const GpuflowProgram *program, guint index) {
+  return program->from_input && program->operand.format.type == GPUFLOW_F32 &&
+         index < MIN(program->operand.width, G_MAXUINT8);
+}
+
 GpuflowValue gpuflow_builder_figure(GpuflowBuilder *builder, guint index) {
-  const GpuflowProgram *program = builder->program;
-  if (!gpuflow_builder_require(builder,
-                               program->from_input && program->operand.format.type == GPUFLOW_F32 &&
-                                   index < program->operand.width,
+  if (!gpuflow_builder_require(builder, has_figure(builder->program, index),
                                "read a figure that no routine gave"))
     return 0;
   GpuflowInstruction instruction = {.opcode = GPUFLOW_FIGURE, .component = index, .from_operand = TRUE};
   return gpuflow_builder_cast(builder, gpuflow_builder_append(builder, &instruction), builder->wide);
+}
+
+GpuflowValue gpuflow_builder_patch(GpuflowBuilder *builder, GpuflowValue value, GpuflowValue gap,
+                                   GpuflowValue index) {
+  if (!gpuflow_builder_require(builder, has_figure(builder->program, 0), "patched with no routine's figures"))
+    return 0;
+  GpuflowInstruction instruction = gpuflow_builder_like(builder, GPUFLOW_PATCH, value);
+  const GpuflowValue inputs[] = {value, gap, index};
+  for (guint i = 0; i < G_N_ELEMENTS(inputs); i++)
+    instruction.inputs[instruction.n_inputs++] = gpuflow_builder_cast(builder, inputs[i], builder->wide);
+  instruction.from_operand = TRUE;
+  return gpuflow_builder_append(builder, &instruction);
 }

@@ -29,8 +29,8 @@ static gboolean begin_routine(GpuflowBuilder *builder) {
   if (program->phases) return TRUE;
   if (!is_blank(builder)) return FALSE;
   program->phases = g_ptr_array_new();
+  program->grids = g_array_new(FALSE, FALSE, sizeof(GpuflowGrid));
   program->n_memos = 1;
-  program->keeps_places = TRUE;
   for (guint i = 0; i < GPUFLOW_ROUTINE_GRIDS; i++) add_integer(program, 0);
   return TRUE;
 }
@@ -41,22 +41,30 @@ void gpuflow_builder_routine(GpuflowBuilder *builder, const GpuflowRoutine *rout
       !gpuflow_builder_require(builder, !program->lists->len, "made two routines in a stage"))
     return;
   if (!routine->passes_on) program->output = gpuflow_layout_mask(&program->input);
-  if (routine->n_figures)
-    program->output = gpuflow_layout_image(GPUFLOW_F32, MIN(routine->n_figures, 4), 1, 1, FALSE);
+  if (routine->n_figures) {
+    const guint rows = gpuflow_divide_up(routine->n_figures, GPUFLOW_MAX_SIDE);
+    program->output =
+        gpuflow_layout_image(GPUFLOW_F32, gpuflow_divide_up(routine->n_figures, rows), rows, 1, FALSE);
+  }
+  program->keeps_places = !routine->runs_at_once;
   g_byte_array_append(program->list_data, routine->settings, routine->settings_size);
   g_byte_array_set_size(program->list_data, gpuflow_round_up(routine->settings_size + 1, 8));
   g_array_append_vals(program->lists, &(GpuflowList){GPUFLOW_ROUTINE_SETTINGS}, 1);
   program->routine = *routine;
   program->routine.settings = program->list_data->data;
+  if (routine->table) g_bytes_ref(routine->table);
   program->tallies_size = gpuflow_round_up(routine->report_size, 8);
   if (routine->report_size)
     g_array_append_vals(program->tallies, &(GpuflowTallies){GPUFLOW_ROUTINE_REPORT}, 1);
 }
 
-void gpuflow_builder_phase(GpuflowBuilder *builder, const GpuflowPhase *phase, guint columns, guint rows) {
+void gpuflow_builder_phase(GpuflowBuilder *builder, const GpuflowPhase *phase, GpuflowGrid grid) {
   if (!begin_routine(builder)) return;
-  gpuflow_builder_require(builder, MAX(columns, rows) <= G_MAXINT, "gave a phase a side of 2^31 or more");
+  gpuflow_builder_require(builder, MAX(grid.columns, grid.rows) <= G_MAXINT,
+                          "gave a phase a side of 2^31 or more");
   g_ptr_array_add(builder->program->phases, (gpointer)phase);
-  add_integer(builder->program, columns);
-  add_integer(builder->program, rows);
+  g_array_append_val(builder->program->grids, grid);
+  add_integer(builder->program, grid.columns);
+  add_integer(builder->program, grid.rows);
+  add_integer(builder->program, 1);
 }

@@ -105,7 +105,7 @@ static void add_opaque_pass(GpuflowPlan *plan, const GpuflowJob *job, guint node
   }
   if (!program->phases) return;
   pass->phases = g_ptr_array_ref(program->phases);
-  pass->keeps_places = TRUE;
+  pass->keeps_places = program->keeps_places;
   g_array_append_vals(pass->memos, &(GpuflowPassMemo){node}, 1);
 }
 
@@ -159,6 +159,7 @@ static gboolean prune_opaque(GpuflowPlan *plan, const GpuflowPass *pass, const G
   plan->is_written[pass->first_node] = !node->program->routine.passes_on;
   plan->has_user_kernel |= pass->source != NULL;
   plan->has_routine |= pass->phases != NULL;
+  plan->takes_turns |= pass->keeps_places;
   plan->has_tallies |= node->program->tallies_size > 0;
   return TRUE;
 }

@@ -38,6 +38,7 @@ struct GpuflowPlan {
   guint input_planes;   /* a bit for each that is read */
   gboolean *is_written; /* for each node */
   gboolean keeps_places, has_user_kernel, has_routine, has_tallies;
+  gboolean takes_turns; /* it has a routine that does not run at once */
 
   GMutex compile_lock;
   _Atomic(gpointer) code; /* the back end's */

@@ -8,6 +8,7 @@ static void clear_state(gpointer data) {
     g_clear_pointer(&state->memos[i].block, gpuflow_block_unref);
     g_clear_pointer(&state->memos[i].spare, gpuflow_block_unref);
   }
+  for (guint i = 0; i < GPUFLOW_MAX_TAPES; i++) g_clear_pointer(&state->tapes[i].block, gpuflow_block_unref);
 }
 
 static void clear_program(gpointer data) {
@@ -17,6 +18,9 @@ static void clear_program(gpointer data) {
   g_array_unref(program->lists);
   g_array_unref(program->tallies);
   g_clear_pointer(&program->phases, g_ptr_array_unref);
+  g_clear_pointer(&program->grids, g_array_unref);
+  g_clear_pointer(&program->routine.table, g_bytes_unref);
+  g_clear_pointer(&program->table, gpuflow_block_unref);
   g_clear_pointer(&program->tables, g_ptr_array_unref);
   g_free(program->source);
   g_free(program->function);
@@ -87,6 +91,7 @@ gboolean gpuflow_program_inherit(GpuflowProgram *program, const GpuflowProgram *
   if (!program->n_memos) return continues;
   if (continues && memcmp(earlier->digest, program->digest, sizeof program->digest) == 0 &&
       earlier->routine.memory_size == program->routine.memory_size && earlier->period == program->period &&
+      memcmp(earlier->routine.tapes, program->routine.tapes, sizeof program->routine.tapes) == 0 &&
       !program->tables) {
     program->state = g_atomic_rc_box_acquire(earlier->state);
   } else {

@@ -12,6 +12,7 @@ typedef enum {
   GPUFLOW_LOAD,     /* a component of an array */
   GPUFLOW_PICK,     /* the same, sample by sample, from an operand that is arranged another way */
   GPUFLOW_FIGURE,   /* the float of an operand that `component` says, at every place */
+  GPUFLOW_PATCH,    /* its first input; or where its second is NaN, the operand's float that its third says */
   GPUFLOW_RESIZE,   /* a component of the pass's input, which has another size; see kernels/resize.h */
   GPUFLOW_STORE,    /* a plane of an array; its inputs are the plane's components, in their order */
   GPUFLOW_CONSTANT, /* followed in the constants, if `woven`, by a link to a list by channel */
@@ -81,12 +82,20 @@ typedef struct {
   gint64 age;
 } GpuflowStateMemo;
 
+typedef struct {
+  GpuflowBlock *block; /* NULL if the tape has no history, and so lasts for one launch */
+  guint8 *next, *end;  /* where the next row goes, and where the room ends */
+} GpuflowStateTape;
+
 /* What a step remembers. Its programs share it, and only the thread that launches touches it. */
 typedef struct {
   guint64 batch;          /* the last batch that looked at it */
   gboolean is_closed;     /* an earlier job is left out of that batch, so no later one may go in */
   struct GpuflowJob *job; /* the last one that went in */
-  guint n_recorded;       /* up to the warm-up; this alone is the recording thread's */
+  gint64 frames;          /* of all those that did */
+  guint n_recorded;       /* up to the warm-up; this and the next are the recording thread's */
+  gint64 position;        /* the frames so far, of a routine that runs at once */
+  GpuflowStateTape tapes[GPUFLOW_MAX_TAPES];
   guint n_memos;
   GpuflowStateMemo memos[];
 } GpuflowState;
@@ -120,6 +129,7 @@ typedef struct GpuflowProgram {
   char *source, *function; /* of a user's kernel, which takes the place of instructions, */
   GPtrArray *phases;       /* as do those of a routine; or NULL */
   GpuflowRoutine routine;  /* its settings are in `list_data` */
+  GArray *grids;           /* GpuflowGrid, of each phase */
 
   GpuflowPlacement placement; /* zeros unless it crops or scales, and then it starts a pass */
   gboolean is_part;           /* its loads find the crop in the input's planes */
@@ -136,8 +146,9 @@ typedef struct GpuflowProgram {
   guint n_memos;
   GpuflowState *state; /* NULL if there are no memos */
 
-  guint64 batch;      /* for the thread that launches: the last batch that holds the lists, */
-  gsize lists_offset; /* and where */
+  guint64 batch;       /* for the thread that launches: the last batch that holds the lists, */
+  gsize lists_offset;  /* and where */
+  GpuflowBlock *table; /* the routine's, once it is on the device */
 } GpuflowProgram;
 
 /* What a parameter is set to. */

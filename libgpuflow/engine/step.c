@@ -208,7 +208,9 @@ GpuflowArray *gpuflow_step_record(GpuflowStep *step, GpuflowArray *input, Gpuflo
     return NULL;
   }
   node.position = step->position;
-  if (input->layout.format.kind == GPUFLOW_SIGNAL) step->position += (gint64)input->layout.width;
+  node.frames = 1;
+  if (input->layout.format.kind == GPUFLOW_SIGNAL)
+    step->position += node.frames = (gint64)input->layout.width;
   GpuflowProgram *program = node.program = step->program;
   g_clear_pointer(&step->report, gpuflow_report_free);
   if (program->changes_nothing && !program->next) {

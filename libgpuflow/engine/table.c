@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
-#include "engine/launch.h"
+#include "engine/tapes.h"
 
 /* Up to here a float counts exactly. */
 enum { MAX_AGE = 1 << 24 };
@@ -148,6 +148,7 @@ static void write_constants(const GpuflowJob *job, const GpuflowPass *pass, guin
       constants[tallies->constant].integer =
           (int64_t)(job->nodes[i].tallies_offset + tallies->offset - pass_offset);
     }
+    if (program->routine.runs_at_once) gpuflow_job_write_routine(job, i, constants);
     if (program->batch) {
       memcpy(table + program->lists_offset, program->list_data->data, program->list_data->len);
       program->batch = 0;
@@ -175,7 +176,7 @@ static void write_task(const GpuflowJob *job, const GpuflowPass *pass, guint8 *t
     const GpuflowPassPort *use = gpuflow_pass_port(pass, i);
     if (head->program && head->program->is_part && use->node == head->input && !use->is_operand)
       narrow(&ports[i], use, head->program);
-    starts |= (guintptr)ports[i].data | (guintptr)ports[i].pitch;
+    if (!use->is_picked) starts |= (guintptr)ports[i].data | (guintptr)ports[i].pitch;
   }
   task->is_aligned = starts % 16 == 0;
   GpuflowMemo *memos = (GpuflowMemo *)(table + offset + pass->memos_offset);

@@ -64,25 +64,29 @@ static void choose_cells(Settings *s, const GpuflowFormat *format) {
 
 static void add_phases(GpuflowBuilder *builder, const Settings *s) {
   gboolean is_plain = s->type == GPUFLOW_U8 && isnan(s->invalid);
-  if (gpuflow_type_is_wide(s->type)) gpuflow_builder_phase(builder, &background_find_origin_phase, 1, 1);
-  gpuflow_builder_phase(builder, is_plain ? &background_read_bytes_phase : &background_read_phase, s->columns,
-                        s->rows);
-  gpuflow_builder_phase(builder, &background_survey_phase, TILES_ACROSS * TILE_SIDE, TILES_DOWN * TILE_SIDE);
-  gpuflow_builder_phase(builder, &background_add_surveys_phase, SURVEY_NUMBERS, 1);
-  gpuflow_builder_phase(builder, &background_judge_phase, TILES, 1);
-  gpuflow_builder_phase(builder, &background_vote_phase, TILES_ACROSS * TILE_SIDE, TILES_DOWN * TILE_SIDE);
-  gpuflow_builder_phase(builder, &background_summarise_phase, HISTOGRAMS, 1);
-  gpuflow_builder_phase(builder, &background_fit_phase, TILES, 3);
-  gpuflow_builder_phase(builder, &background_compare_phase, s->columns, s->rows);
-  gpuflow_builder_phase(builder, &background_score_phase, s->columns, s->rows);
-  gpuflow_builder_phase(builder, &background_smooth_far_phase, s->columns, s->rows);
-  gpuflow_builder_phase(builder, &background_smooth_phase, s->columns, s->rows);
-  gpuflow_builder_phase(builder, &background_fill_phase, s->columns, s->rows);
-  gpuflow_builder_phase(builder, &background_smooth_near_phase, s->columns, s->rows);
-  gpuflow_builder_phase(builder, &background_trace_phase, (s->columns + SEAM_STEP - 1) / SEAM_STEP,
-                        (s->rows + SEAM_STEP - 1) / SEAM_STEP);
-  gpuflow_builder_phase(builder, &background_learn_phase, s->columns, s->rows);
-  gpuflow_builder_phase(builder, &background_draw_phase, s->columns, s->height);
+  if (gpuflow_type_is_wide(s->type))
+    gpuflow_builder_phase(builder, &background_find_origin_phase, (GpuflowGrid){1, 1});
+  gpuflow_builder_phase(builder, is_plain ? &background_read_bytes_phase : &background_read_phase,
+                        (GpuflowGrid){s->columns, s->rows});
+  gpuflow_builder_phase(builder, &background_survey_phase,
+                        (GpuflowGrid){TILES_ACROSS * TILE_SIDE, TILES_DOWN * TILE_SIDE});
+  gpuflow_builder_phase(builder, &background_add_surveys_phase, (GpuflowGrid){SURVEY_NUMBERS, 1});
+  gpuflow_builder_phase(builder, &background_judge_phase, (GpuflowGrid){TILES, 1});
+  gpuflow_builder_phase(builder, &background_vote_phase,
+                        (GpuflowGrid){TILES_ACROSS * TILE_SIDE, TILES_DOWN * TILE_SIDE});
+  gpuflow_builder_phase(builder, &background_summarise_phase, (GpuflowGrid){HISTOGRAMS, 1});
+  gpuflow_builder_phase(builder, &background_fit_phase, (GpuflowGrid){TILES, 3});
+  gpuflow_builder_phase(builder, &background_compare_phase, (GpuflowGrid){s->columns, s->rows});
+  gpuflow_builder_phase(builder, &background_score_phase, (GpuflowGrid){s->columns, s->rows});
+  gpuflow_builder_phase(builder, &background_smooth_far_phase, (GpuflowGrid){s->columns, s->rows});
+  gpuflow_builder_phase(builder, &background_smooth_phase, (GpuflowGrid){s->columns, s->rows});
+  gpuflow_builder_phase(builder, &background_fill_phase, (GpuflowGrid){s->columns, s->rows});
+  gpuflow_builder_phase(builder, &background_smooth_near_phase, (GpuflowGrid){s->columns, s->rows});
+  gpuflow_builder_phase(
+      builder, &background_trace_phase,
+      (GpuflowGrid){(s->columns + SEAM_STEP - 1) / SEAM_STEP, (s->rows + SEAM_STEP - 1) / SEAM_STEP});
+  gpuflow_builder_phase(builder, &background_learn_phase, (GpuflowGrid){s->columns, s->rows});
+  gpuflow_builder_phase(builder, &background_draw_phase, (GpuflowGrid){s->columns, s->height});
 }
 
 void gpuflow_build_background(GpuflowBuilder *builder, double threshold, double invalid, guint cell) {

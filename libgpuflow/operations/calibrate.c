@@ -9,11 +9,14 @@
 
 GPUFLOW_DEFINE_FORMULA(correct, 3, 0, GPUFLOW_STATELESS)
 GPUFLOW_DEFINE_FORMULA(less_dark, 2, 0, GPUFLOW_STATELESS)
-GPUFLOW_DEFINE_FORMULA(count_number, 2, 0, GPUFLOW_STATELESS)
-GPUFLOW_DEFINE_FORMULA(median_share, 3, 1, GPUFLOW_STATELESS)
-GPUFLOW_DEFINE_FORMULA(or_else, 2, 0, GPUFLOW_STATELESS)
+
+#define GPUFLOW_ROUTINE "kernels/routines/mend.h"
+#include <gpuflow/define-phase.h>
+
+GPUFLOW_DEFINE_PHASE(mend)
 
 enum { DARK, FLAT };
+enum { MOST_GAPS = 1 << 22 };
 
 static const GpuflowParameter parameters[] = {
     [DARK] = {"dark", "A TIFF or PNG file of a frame with no light; a stack is averaged. With none, it is 0",
@@ -100,14 +103,6 @@ static gsize find_gains(const GpuflowLayout *layout, const float *dark, const fl
   return counts[0] + counts[1] + counts[2];
 }
 
-/* The same image in floats, which can mark bad pixels for the next stage. */
-static GpuflowLayout in_floats(const GpuflowLayout *layout) {
-  GpuflowLayout floats = gpuflow_layout_image(GPUFLOW_F32, 1, 1, layout->format.n_components, TRUE);
-  floats.channels = layout->channels;
-  floats.format.weave = layout->format.weave;
-  return floats;
-}
-
 static void set_alpha(GpuflowBuilder *builder, const GpuflowLayout *result) {
   const GpuflowFormat *format = &builder->step_input->format;
   if (result->format.n_components < 4) return;
@@ -118,71 +113,140 @@ static void set_alpha(GpuflowBuilder *builder, const GpuflowLayout *result) {
     gpuflow_builder_fill(builder, 3, gpuflow_format_highest(&result->format));
 }
 
-static gboolean correct(GpuflowBuilder *builder, GpuflowLayout result, const GpuflowPicture *dark,
-                        const GpuflowPicture *flat, GError **error) {
-  const GpuflowLayout *layout = gpuflow_builder_layout(builder);
-  const gsize size = layout->width * layout->height, count = MIN(layout->format.n_components, 3);
-  g_autofree float *gains = g_try_new0(float, size *count);
-  if (!gains) return GPUFLOW_REFUSE(error, "There is no memory for the gains of so large an image");
-  gsize n_good = 0;
-  for (guint i = 0; flat && i < count; i++)
-    n_good += find_gains(layout, plane_of(dark, i), plane_of(flat, i),
-                         !gpuflow_type_is_float(result.format.type), gains + i * size);
-  if (flat && !n_good)
-    return GPUFLOW_REFUSE(error,
-                          "The flat frame is nowhere above the dark one: are they the wrong way round?");
-  if (flat && n_good < size * count) {
-    result = in_floats(layout);
-    gpuflow_builder_then(builder, GPUFLOW_THEN_RESULT);
+/* A plane of each for each component. */
+typedef struct {
+  float *darks, *gains;
+  gsize size; /* of a plane */
+  GArray *gaps;
+  gboolean has_dark, has_flat;
+} Correction;
+
+static void free_correction(gpointer data) {
+  g_autofree Correction *correction = data;
+  g_free(correction->darks);
+  g_free(correction->gains);
+  g_array_unref(correction->gaps);
+}
+
+/* Fails if it has no good neighbour. */
+static gboolean describe_gap(const GpuflowLayout *layout, const float *darks, const float *gains, gsize place,
+                             Gap *gap) {
+  const gboolean is_bayer = layout->format.weave == GPUFLOW_WEAVE_MOSAIC;
+  const int width = (int)layout->width, reach = is_bayer ? 2 : 1;
+  gboolean has_good = FALSE;
+  for (int i = 0; i < 8; i++) {
+    const int side = i + (i >= 4);
+    const gsize x = gpuflow_place_within((int)(place % width) + (side % 3 - 1) * reach, width - 1, is_bayer),
+                y = gpuflow_place_within((int)(place / width) + (side / 3 - 1) * reach,
+                                         (int)layout->height - 1, is_bayer);
+    gap->neighbours[i] = (Neighbour){x, y, darks[y * width + x], gains[y * width + x]};
+    has_good |= !isnan(gap->neighbours[i].gain);
   }
-  gpuflow_builder_convert(builder, &result);
-  for (guint i = 0; i < count; i++) {
-    GpuflowCall call = {
-        flat ? &correct_formula : &less_dark_formula, {gpuflow_builder_input(builder, i)}, .rounds = TRUE};
-    call.inputs[1] = dark ? gpuflow_builder_table(builder, plane_of(dark, i), error)
-                          : gpuflow_builder_uniform(builder, i, 0);
-    if (!call.inputs[1] ||
-        (flat && !(call.inputs[2] = gpuflow_builder_table(builder, gains + i * size, error))))
-      return FALSE;
-    gpuflow_builder_output(builder, i, gpuflow_builder_apply(builder, &call));
+  return has_good;
+}
+
+/* Lists the bad samples, and puts each one's number in place of its dark level. The first gap has no
+ * neighbours, and serves all those that have none.  */
+static gboolean list_gaps(const GpuflowLayout *layout, Correction *correction, GError **error) {
+  Gap none = {0};
+  for (guint i = 0; i < 8; i++) none.neighbours[i].gain = NAN;
+  for (guint i = 0; i < MIN(layout->format.n_components, 3); i++) {
+    const GpuflowComponent *component = &layout->format.components[i];
+    float *darks = correction->darks + i * correction->size,
+          *gains = correction->gains + i * correction->size;
+    for (gsize place = 0; place < correction->size; place++) {
+      if (!isnan(gains[place])) continue;
+      if (!correction->gaps->len) g_array_append_val(correction->gaps, none);
+      Gap gap = {component->plane, component->offset, component->step};
+      const gboolean is_listed = describe_gap(layout, darks, gains, place, &gap);
+      darks[place] = is_listed ? (float)correction->gaps->len : 0;
+      if (is_listed) g_array_append_val(correction->gaps, gap);
+      if (correction->gaps->len > MOST_GAPS)
+        return GPUFLOW_REFUSE(error,
+                              "The flat frame is not above the dark one in more samples than the limit of %d",
+                              MOST_GAPS);
+    }
   }
-  set_alpha(builder, &result);
   return TRUE;
 }
 
-static GpuflowValue mend(GpuflowBuilder *builder, guint component) {
-  const int reach = gpuflow_builder_layout(builder)->format.weave == GPUFLOW_WEAVE_MOSAIC ? 2 : 1;
-  const GpuflowValue own = gpuflow_builder_input(builder, component),
-                     square = gpuflow_builder_around(builder, own, reach, reach == 2);
-  GpuflowValue neighbours[8], count = gpuflow_builder_uniform(builder, component, 0), median = count;
-  for (int i = 0; i < 8; i++) {
-    const int place = i + (i >= 4);
-    const GpuflowValue near =
-        gpuflow_builder_near(builder, square, (place % 3 - 1) * reach, (place / 3 - 1) * reach);
-    count = gpuflow_builder_apply(builder, &(GpuflowCall){&count_number_formula, {count, near}});
-    neighbours[i] = gpuflow_build_orderly(builder, near);
+/* Leaves it in the builder's notes, unless this is a trial. */
+static gboolean find_correction(GpuflowBuilder *builder, gboolean keeps_scale, GError **error) {
+  const GpuflowLayout *layout = gpuflow_builder_layout(builder);
+  g_autoptr(GpuflowPicture) dark = NULL, flat = NULL;
+  if (!read_picture(builder, DARK, &dark, error) || !read_picture(builder, FLAT, &flat, error)) return FALSE;
+  if (!dark && !flat) return GPUFLOW_REFUSE(error, "It needs \"dark\", \"flat\" or both");
+  if (builder->is_trial) return TRUE;
+  Correction *correction = builder->notes = g_new(Correction, 1);
+  builder->free_notes = free_correction;
+  const gsize size = layout->width * layout->height, count = MIN(layout->format.n_components, 3);
+  *correction = (Correction){g_try_malloc0_n(size * count, sizeof(float)),
+                             g_try_malloc0_n(size * count, sizeof(float)),
+                             size,
+                             g_array_new(FALSE, FALSE, sizeof(Gap)),
+                             dark != NULL,
+                             flat != NULL};
+  if (!correction->darks || !correction->gains)
+    return GPUFLOW_REFUSE(error, "There is no memory for the gains of so large an image");
+  gsize n_good = 0;
+  for (guint i = 0; i < count; i++) {
+    if (dark) memcpy(correction->darks + i * size, plane_of(dark, i), size * sizeof(float));
+    if (flat)
+      n_good +=
+          find_gains(layout, plane_of(dark, i), plane_of(flat, i), keeps_scale, correction->gains + i * size);
   }
-  gpuflow_build_sort(builder, neighbours, 8);
-  for (int rank = 0; rank <= 4; rank++)
-    median = gpuflow_builder_apply(
-        builder, &(GpuflowCall){&median_share_formula, {median, neighbours[rank], count}, {rank}});
-  return gpuflow_builder_apply(builder, &(GpuflowCall){&or_else_formula, {own, median}, .rounds = TRUE});
+  if (flat && !n_good)
+    return GPUFLOW_REFUSE(error,
+                          "The flat frame is nowhere above the dark one: are they the wrong way round?");
+  return list_gaps(layout, correction, error);
+}
+
+static void find_stand_ins(GpuflowBuilder *builder, const GArray *gaps) {
+  const Settings settings = {gpuflow_builder_layout(builder)->format.type};
+  g_autoptr(GBytes) table = g_bytes_new(gaps->data, gaps->len * sizeof(Gap));
+  gpuflow_builder_routine(builder, &(GpuflowRoutine){&settings, sizeof settings, .n_figures = gaps->len,
+                                                     .runs_at_once = TRUE, .table = table});
+  gpuflow_builder_phase(builder, &mend_phase, (GpuflowGrid){1, gaps->len});
+  gpuflow_builder_then(builder, GPUFLOW_THEN_INPUT);
+}
+
+static gboolean correct(GpuflowBuilder *builder, const Correction *correction, guint component,
+                        GError **error) {
+  const gsize start = component * correction->size;
+  const gboolean has_gaps = correction->gaps->len > 0, has_flat = correction->has_flat;
+  GpuflowCall call = {has_flat ? &correct_formula : &less_dark_formula,
+                      {gpuflow_builder_input(builder, component)}};
+  call.inputs[1] = correction->has_dark || has_gaps
+                       ? gpuflow_builder_table(builder, correction->darks + start, error)
+                       : gpuflow_builder_uniform(builder, component, 0);
+  if (!call.inputs[1] ||
+      (has_flat && !(call.inputs[2] = gpuflow_builder_table(builder, correction->gains + start, error))))
+    return FALSE;
+  call.rounds = !has_gaps;
+  GpuflowValue value = gpuflow_builder_apply(builder, &call);
+  if (has_gaps)
+    value =
+        gpuflow_builder_round(builder, gpuflow_builder_patch(builder, value, call.inputs[2], call.inputs[1]));
+  gpuflow_builder_output(builder, component, value);
+  return TRUE;
 }
 
 static gboolean build(GpuflowBuilder *builder, GError **error) {
   GpuflowLayout result;
   if (!gpuflow_check_image(builder, FALSE, error) || !find_result(builder, &result, error)) return FALSE;
-  if (gpuflow_builder_stage(builder) == 1) {
-    gpuflow_builder_convert(builder, &result);
-    for (guint i = 0; i < MIN(result.format.n_components, 3); i++)
-      gpuflow_builder_output(builder, i, mend(builder, i));
-    set_alpha(builder, &result);
+  const gboolean is_first = gpuflow_builder_stage(builder) == 0;
+  if (is_first && !find_correction(builder, !gpuflow_type_is_float(result.format.type), error)) return FALSE;
+  const Correction *correction = builder->notes;
+  if (!correction) return TRUE;
+  if (is_first && correction->gaps->len) {
+    find_stand_ins(builder, correction->gaps);
     return TRUE;
   }
-  g_autoptr(GpuflowPicture) dark = NULL, flat = NULL;
-  if (!read_picture(builder, DARK, &dark, error) || !read_picture(builder, FLAT, &flat, error)) return FALSE;
-  if (!dark && !flat) return GPUFLOW_REFUSE(error, "It needs \"dark\", \"flat\" or both");
-  return builder->is_trial || correct(builder, result, dark, flat, error);
+  gpuflow_builder_convert(builder, &result);
+  for (guint i = 0; i < MIN(result.format.n_components, 3); i++)
+    if (!correct(builder, correction, i, error)) return FALSE;
+  set_alpha(builder, &result);
+  return TRUE;
 }
 
 const GpuflowOperation gpuflow_calibrate_operation = {

@@ -56,12 +56,12 @@ static void find_range(GpuflowBuilder *builder, double hole) {
   const GpuflowType type = layout->format.type;
   const Settings settings = {gpuflow_type_is_wide(type) ? hole : (float)hole, layout->width, layout->height,
                              type};
-  gpuflow_builder_routine(builder,
-                          &(GpuflowRoutine){&settings, sizeof settings, sizeof(Memory), .n_figures = 2});
-  gpuflow_builder_phase(builder, &gather_samples_phase, GROUPS, GROUP);
-  gpuflow_builder_phase(builder, &find_extremes_phase, GROUPS, 1);
-  gpuflow_builder_phase(builder, &find_medians_phase, GROUPS, 2);
-  gpuflow_builder_phase(builder, &finish_range_phase, 1, 1);
+  gpuflow_builder_routine(builder, &(GpuflowRoutine){&settings, sizeof settings, .n_figures = 2,
+                                                     .runs_at_once = TRUE, .tapes = {{sizeof(Memory)}}});
+  gpuflow_builder_phase(builder, &gather_samples_phase, (GpuflowGrid){GROUPS, GROUP});
+  gpuflow_builder_phase(builder, &find_extremes_phase, (GpuflowGrid){GROUPS, 1});
+  gpuflow_builder_phase(builder, &find_medians_phase, (GpuflowGrid){GROUPS, 2});
+  gpuflow_builder_phase(builder, &finish_range_phase, (GpuflowGrid){1, 1});
   gpuflow_builder_then(builder, GPUFLOW_THEN_INPUT);
 }
 

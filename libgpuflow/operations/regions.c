@@ -97,11 +97,11 @@ gboolean gpuflow_build_regions(GpuflowBuilder *builder, const GpuflowWatch *watc
                                  sizeof(Findings), !watch->reports, .passes_on = !watch->draws});
   const GpuflowPhase *on_words[] = {&pack_phase, &join_phase, &measure_phase, &count_phase};
   for (guint i = 0; i < G_N_ELEMENTS(on_words); i++)
-    gpuflow_builder_phase(builder, on_words[i], settings.words, settings.bands);
-  gpuflow_builder_phase(builder, &list_phase, MOST_REGIONS, 1);
+    gpuflow_builder_phase(builder, on_words[i], (GpuflowGrid){settings.words, settings.bands});
+  gpuflow_builder_phase(builder, &list_phase, (GpuflowGrid){MOST_REGIONS, 1});
   if (!watch->draws) return TRUE;
-  gpuflow_builder_phase(builder, &tint_phase, gpuflow_divide_up(mask->width, 4), mask->height);
-  gpuflow_builder_phase(builder, &box_phase, MAX(mask->width, mask->height), MOST_REGIONS);
+  gpuflow_builder_phase(builder, &tint_phase, (GpuflowGrid){gpuflow_divide_up(mask->width, 4), mask->height});
+  gpuflow_builder_phase(builder, &box_phase, (GpuflowGrid){MAX(mask->width, mask->height), MOST_REGIONS});
   return TRUE;
 }
 

@@ -217,6 +217,10 @@ GPUFLOW_API GpuflowValue gpuflow_builder_earlier(GpuflowBuilder *builder, guint 
 /* One of the figures of the routine in the stage before, at every place. */
 GPUFLOW_API GpuflowValue gpuflow_builder_figure(GpuflowBuilder *builder, guint index);
 
+/* `value`, but where `gap` is NaN the figure whose number `index` holds, which must exist. */
+GPUFLOW_API GpuflowValue gpuflow_builder_patch(GpuflowBuilder *builder, GpuflowValue value, GpuflowValue gap,
+                                               GpuflowValue index);
+
 /* The value, rounded to the result's type. */
 GPUFLOW_API GpuflowValue gpuflow_builder_round(GpuflowBuilder *builder, GpuflowValue value);
 
@@ -247,7 +251,14 @@ GPUFLOW_API void gpuflow_builder_map(GpuflowBuilder *builder, const GpuflowCall 
 GPUFLOW_API void gpuflow_builder_kernel(GpuflowBuilder *builder, const char *source, const char *function,
                                         const double numbers[4]);
 
-/* Makes the whole stage a routine, as kernels/routine.h describes it. A stream's buffers take turns in it. */
+/* Rows that lie one after another, as many as a stream's frames make at `pace`. */
+typedef struct {
+  gsize row_size;
+  guint64 history; /* the earlier rows that can be read, and written. Before the stream they are zeros */
+  GpuflowPace pace;
+} GpuflowTape;
+
+/* Makes the whole stage a routine, as kernels/routine.h describes it. */
 typedef struct {
   gconstpointer settings; /* copied. Changing them compiles nothing */
   gsize settings_size;
@@ -256,14 +267,28 @@ typedef struct {
   gboolean keeps_report; /* it is for the phases alone, and the step has none */
   guint warm_up;         /* the buffers that it needs before its result can be trusted */
   gboolean passes_on;    /* its result is its input, and not a mask that it writes */
-  guint n_figures;       /* or its result is up to four floats */
+  guint n_figures;       /* or its result is this many floats */
+
+  /* A stream's buffers take turns, unless this is set. Then each phase runs on all those of a launch before
+   * the next does, and what a buffer needs for itself goes on tapes. New tapes restart the routine. */
+  gboolean runs_at_once;
+  GpuflowTape tapes[GPUFLOW_MAX_TAPES];
+  GBytes *table; /* may be NULL; the routine takes a reference */
 } GpuflowRoutine;
 
 GPUFLOW_API void gpuflow_builder_routine(GpuflowBuilder *builder, const GpuflowRoutine *routine);
 
-/* Adds the routine's next phase, on a grid of this size. */
-GPUFLOW_API void gpuflow_builder_phase(GpuflowBuilder *builder, const GpuflowPhase *phase, guint columns,
-                                       guint rows);
+/* A phase's grid: `columns` by `rows`, and `times` more rows for each `per` things that its frames make at
+ * `pace`, rounded up. */
+typedef struct {
+  guint columns, rows;
+  guint64 times, per; /* a `per` of 0 is 1 */
+  GpuflowPace pace;
+  gboolean spans_launch; /* it runs once for all of a stream's buffers in a launch, so it may not use ports */
+} GpuflowGrid;
+
+/* Adds the routine's next phase. */
+GPUFLOW_API void gpuflow_builder_phase(GpuflowBuilder *builder, const GpuflowPhase *phase, GpuflowGrid grid);
 
 /* Makes the result a mask: the union of `masks`, each 0 or
  * gpuflow_builder_true(). */
