@@ -23,7 +23,7 @@ typedef struct {
 
 /* The constants of the instruction. */
 typedef struct {
-  GpuflowAxis across, down;
+  GpuflowAxis across, down[2]; /* the second is the odd rows', if each field is scaled by itself */
   GpuflowConstant borders[4]; /* by component */
 } GpuflowResizing;
 
@@ -69,6 +69,11 @@ GPUFLOW_INLINE GpuflowTaps gpuflow_axis_taps(const GpuflowAxis *axis, int sampli
 
 GPUFLOW_INLINE float gpuflow_taps_weight(const GpuflowTaps *taps, int tap) {
   return tap == 0 ? taps->head : tap == taps->count - 1 ? taps->tail : 1;
+}
+
+/* A float is too coarse for the scale of wide samples. */
+GPUFLOW_INLINE double gpuflow_taps_total(const GpuflowTaps *taps) {
+  return taps->count < 2 ? taps->head : (double)taps->head + taps->tail + (taps->count - 2);
 }
 
 #endif

@@ -24,7 +24,10 @@ typedef struct {
 /* What an instruction remembers between buffers: a sample for each place, or a signal's last frame. */
 typedef struct {
   uint8_t *data;      /* NULL when there is none */
-  uint8_t *next_data; /* where the new last frame goes; NULL unless this is the stream's last task */
+  union {
+    uint8_t *next_data;  /* where the new last frame goes; NULL unless this is the stream's last task */
+    uint8_t *first_turn; /* of states that take turns: the first, if `data` is the last; else NULL */
+  };
   int64_t pitch;
   int64_t age; /* the buffers that it has seen */
 } GpuflowMemo;
@@ -89,6 +92,13 @@ GPUFLOW_INLINE uint32_t gpuflow_task_row_resampled(const GpuflowTask *task, uint
   if (by_fields && first >= task->rows) first = first < 4 ? 0 : first - 4;
   const uint32_t second = first + (tap << by_fields);
   return second < task->rows ? second : first;
+}
+
+/* An interlaced 4:2:0 frame has an even number of chroma rows, though its height may call for an odd one.
+ * The spare row repeats the one before it in its field: this says whether that is `row`. */
+GPUFLOW_INLINE bool gpuflow_task_repeats_row(const GpuflowTask *task, const GpuflowPort *port, uint32_t row) {
+  const uint32_t rows = (task->rows + 1) / 2;
+  return port->size && rows % 2 && (row + 2 == rows || rows == 1);
 }
 
 /* The sample that belongs to a place in the grid, in an operand that is arranged another way. */

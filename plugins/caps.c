@@ -243,6 +243,9 @@ gboolean gst_gpuflow_info_from_caps(GstGpuflowInfo *info, const GstCaps *caps, G
   gpuflow_layout_measure(&info->layout, &geometry);
   info->size = geometry.size;
   info->is_planar_audio = info->is_audio && is_planar_audio(structure);
+  const char *interlacing = gst_structure_get_string(structure, "interlace-mode");
+  info->is_interleaved = g_strcmp0(interlacing, "interleaved") == 0;
+  info->is_mixed = g_strcmp0(interlacing, "mixed") == 0;
   gint frames, seconds;
   if (gst_structure_get_fraction(structure, "framerate", &frames, &seconds) && frames > 0)
     info->duration = gst_util_uint64_scale_int(GST_SECOND, seconds, frames);

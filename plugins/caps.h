@@ -11,6 +11,7 @@ typedef struct {
   GpuflowLayout layout; /* for audio, of one frame */
   gsize size;           /* of that, packed */
   gboolean is_audio, is_planar_audio;
+  gboolean is_interleaved, is_mixed; /* the rows of every frame, or of those with the flag, are two fields' */
   GstClockTime duration; /* of a buffer, or none if the caps don't say */
 } GstGpuflowInfo;
 

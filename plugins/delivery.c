@@ -21,7 +21,7 @@ enum {
    * than downstream takes in this time. */
   MAX_QUEUE_US = 10000,
   LARGE = 256 << 10, /* smaller buffers are not worth counting toward the process's bounds below */
-  DEEP = 32,         /* jobs that gain by depth may be this many, past that size */
+  DEEP = 64,         /* jobs that gain by depth may be this many, past that size */
   IDLE_RATIO = 4,    /* a source is in no hurry if it stays away this many times as long as a job takes */
   RUSH_US = 50,      /* between buffers */
   GROUP_US = 30,

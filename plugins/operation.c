@@ -1,4 +1,6 @@
 /* The element of any operation. Its class, properties and all, comes from the descriptor. */
+#include <gst/video/video.h>
+
 #include "operand.h"
 #include "regions.h"
 #include "shape.h"
@@ -72,6 +74,10 @@ static GpuflowArray *process(GstGpuflowElement *self, GstBuffer *buffer, Gpuflow
     gpuflow_array_unref(array);
     return NULL;
   }
+  const GstGpuflowInfo *info = &self->inlet.info;
+  gpuflow_step_set_fields(((Element *)self)->step,
+                          info->is_interleaved ||
+                              (info->is_mixed && GST_BUFFER_FLAG_IS_SET(buffer, GST_VIDEO_BUFFER_FLAG_INTERLACED)));
   array = gpuflow_step_record(((Element *)self)->step, array, operand, error);
   GpuflowPlacement placement;
   if (operation_of(self)->result == GPUFLOW_RESULT_RESIZED &&

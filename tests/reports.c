@@ -47,7 +47,7 @@ static double number(const GstStructure *report, const char *field, int channel)
 
 static void check_channel(const GstStructure *report, int channel, const Expected *ours) {
   g_assert_cmpuint(g_value_get_uint64(entry(report, "nonzero", channel)), ==, ours->nonzero);
-  for (int i = 0; i < BINS; i++)
+  for (int i = 0; gst_structure_has_field(report, "histogram") && i < BINS; i++)
     g_assert_cmpuint(g_value_get_uint64(gst_value_array_get_value(entry(report, "histogram", channel), i)),
                      ==, ours->bins[i]);
   if (!ours->count) {
@@ -123,6 +123,21 @@ static void test_large(void) {
   check_clip(&(Format){AUDIO, "S16LE", 4096}, 67, 1, "gpuadd value=-5");
   check_clip(&(Format){AUDIO, "S24LE", 2}, 100003, 1, "gpuadd value=-5");
   check_clip(&(Format){PLANAR_AUDIO, "S8", 130}, 301, 1, "gpuadd value=-5");
+}
+
+/* With no histogram, a GPU counts stretches of 0 and 255 in a way of their own. */
+static void test_masks(void) {
+  g_autoptr(Rig) rig = rig_new("gpuupload ! gpustats ! gpuevents ! SINK name=sink");
+  g_autoptr(GPtrArray) frames = g_ptr_array_new_with_free_func((GDestroyNotify)frame_free);
+  for (int kind = 0; kind < 4; kind++) {
+    Frame *frame = frame_new(&gray, kind % 2 ? 1283 : 1024, 40);
+    for (int i = 0; kind && i < frame->width * 40; i++)
+      frame->planes[0].samples[i] = kind == 3 && i % 4099 == 7 ? 254 : kind == 1 || i % 7 < 2 ? 255 : 0;
+    g_ptr_array_add(frames, frame);
+    rig_push(rig, frame);
+  }
+  g_free(read_lines(rig));
+  for (guint i = 0; i < frames->len; i++) expect_report(rig, frames, i, 1, i * GST_MSECOND);
 }
 
 static void push_at(Rig *rig, const Frame *frame, GstClockTime time) {
@@ -312,6 +327,7 @@ int main(int argc, char **argv) {
   rig_init(&argc, &argv);
   g_test_add_func("/reports/formats", test_formats);
   g_test_add_func("/reports/large", test_large);
+  g_test_add_func("/reports/masks", test_masks);
   g_test_add_data_func("/reports/intervals/in-one-segment", "gpuadd value=1", test_intervals);
   g_test_add_data_func("/reports/intervals/across-a-queue", "queue", test_intervals);
   g_test_add_data_func("/reports/intervals/through-the-host", "gpudownload ! videoconvert ! gpuupload",

@@ -53,16 +53,20 @@ GPUFLOW_FORMULA(unless_hole) { return GPUFLOW_TYPED(is_hole)(x[0], k[0]) ? 0 : x
  * much noise rounding to integers can hide from one measurement. */
 GPUFLOW_FORMULA(above_noise) {
   /* Six mean deviations are 4.8 sigma of Gaussian noise. An estimate from few buffers gets a wider margin. */
+  const real sample = x[0], old = *state, first_level = k[1];
   const real measured = gpuflow_max(age - 1, 1);
   const real margin = 6 + 192 / (measured * measured);
-  const real noise = age > 1 ? *state : 0;
-  const real level = age > 1 ? gpuflow_max(margin * (noise + k[2] / measured), k[0]) : k[1];
-  const bool changed = !(x[0] <= level);
+  const real noise = age > 1 ? old : 0;
+  /* Each choice is between values worked out before it, so that a GPU divides once for a tile, and never branches. */
+  const real later_level = gpuflow_max(margin * (noise + k[2] / measured), k[0]);
+  const real level = age > 1 ? later_level : first_level;
+  const bool changed = !(sample <= level);
   /* What passes by must not raise the estimate much, so after the first few buffers each lesson is capped.
    * The cap is never zero, so a lasting rise in noise gets through in the end. */
-  const real cap = age <= 8 ? (level > 0 ? level : x[0]) : gpuflow_max(3 * noise, x[0] / 64);
-  const real learnt = noise + (gpuflow_min(cap, x[0]) - noise) * (1 / gpuflow_min(measured + (age > 1), 256));
-  *state = x[0] >= 0 && gpuflow_is_finite(learnt) ? learnt : noise;
+  const real first_cap = level > 0 ? level : sample, later_cap = gpuflow_max(3 * noise, sample / 64);
+  const real lesson = gpuflow_min(age <= 8 ? first_cap : later_cap, sample);
+  const real learnt = noise + (lesson - noise) * (1 / gpuflow_min(measured + (age > 1), 256));
+  *state = (sample >= 0) & gpuflow_is_finite(learnt) ? learnt : noise;
   return changed ? 1 : 0;
 }
 

@@ -5,17 +5,17 @@ GPUFLOW_FORMULA(add4) { return (x[0] + x[1]) + (x[2] + x[3]); }
  * x: the place's own sample, then sums of neighbours. */
 
 /* Green. x: the two beside it, the two above and below, and the four that are two away. */
-GPUFLOW_FORMULA(malvar_green) { return 4 * x[0] + 2 * (x[1] + x[2]) - x[3]; }
+GPUFLOW_FORMULA(malvar_green) { return fma((real)4, x[0], fma((real)2, x[1] + x[2], -x[3])); }
 
 /* Blue at red, or red at blue. x: the four diagonal ones, and the four that are two away. */
-GPUFLOW_FORMULA(malvar_opposite) { return 6 * x[0] + 2 * x[1] - (real)1.5 * x[2]; }
+GPUFLOW_FORMULA(malvar_opposite) { return fma((real)6, x[0], fma((real)-1.5, x[2], 2 * x[1])); }
 
 /* What the two colours at green share. x: as above. */
-GPUFLOW_FORMULA(malvar_at_green) { return 5 * x[0] - x[1] - x[2]; }
+GPUFLOW_FORMULA(malvar_at_green) { return fma((real)5, x[0], -x[1]) - x[2]; }
 
 /* One of those two. x: that shared part, the two neighbours that have the colour, and the two that are two
  * away across them. */
-GPUFLOW_FORMULA(malvar_along) { return x[0] + 4 * x[1] + (real)1.5 * x[2]; }
+GPUFLOW_FORMULA(malvar_along) { return fma((real)1.5, x[2], fma((real)4, x[1], x[0])); }
 
 /* x: sums of neighbours. */
 GPUFLOW_FORMULA(times2) { return 2 * x[0]; }

@@ -59,6 +59,15 @@ GPUFLOW_INLINE void either_way(const GpuflowTask &task, Tile tile, Work work) {
     work(Tile{tile.column, tile.row, tile.tasks, tile.peers, false});
 }
 
+// The same for even and odd rows, which spares each what only the other needs.
+template <int LANES, class Work>
+GPUFLOW_INLINE void either_row(const GpuflowTask &task, Tile tile, Work work) {
+  if (tile.row % 2)
+    work(Tile{tile.column, tile.row | 1, tile.tasks, tile.peers});
+  else
+    work(Tile{tile.column, tile.row & ~1U, tile.tasks, tile.peers});
+}
+
 // The buffers of one stream, in order, so that its state stays in registers.
 template <class Task, class Work>
 GPUFLOW_INLINE void each_buffer(const Task &first, Tile tile, Work work) {

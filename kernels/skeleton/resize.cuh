@@ -14,23 +14,35 @@ GPUFLOW_INLINE T component_at(const uint8_t *pixel, bool is_aligned) {
       STEP == 2 ? __ldg((const unsigned short *)pixel) : __ldg((const uint32_t *)pixel), OFFSET);
 }
 
+// `chosen` has a 1 in each byte that counts.
+GPUFLOW_INLINE uint32_t add_chosen_bytes(uint32_t word, uint32_t chosen, uint32_t sum) {
+#if __CUDA_ARCH__ >= 610
+  return __dp4a(word, chosen, sum);
+#else
+  return sum + __vsadu4(word & chosen * 0xff, 0);
+#endif
+}
+
 // What a tile takes from the input, for the components on one grid to share. ACROSS and DOWN are the most
 // taps, or 0 if there are too many to unroll.
-template <int X_SHIFT, int Y_SHIFT, int N, bool STACKED, int X_SAMPLING, int ACROSS, int Y_SAMPLING, int DOWN>
+template <int X_SHIFT, int Y_SHIFT, int N, bool STACKED, int X_SAMPLING, int ACROSS, int Y_SAMPLING, int DOWN, bool BY_FIELDS>
 struct Footprint {
   const GpuflowResizing &resizing;
   GpuflowTaps rows, taps[N];
   bool is_inside[N], is_aligned;
-  int most_taps;
+  int most_taps, field;
+  float scale;
 
   __device__ __forceinline__ Footprint(const GpuflowTask &task, Tile tile, const GpuflowConstant *constants)
       : resizing(*(const GpuflowResizing *)constants), is_aligned(tile.is_whole) {
-    const GpuflowAxis across = resizing.across, down = resizing.down;
+    field = tile.row >> Y_SHIFT & BY_FIELDS;
+    const GpuflowAxis across = resizing.across, down = resizing.down[field];
     const int left = (int)(tile.column >> X_SHIFT), plane = STACKED ? tile.row / task.band : 0;
-    const int y = (tile.row - plane * task.band) >> Y_SHIFT;
+    const int y = (tile.row - plane * task.band) >> (Y_SHIFT + BY_FIELDS);
     most_taps = ACROSS ? ACROSS : across.most_taps;
-    rows = gpuflow_axis_taps(&down, Y_SAMPLING, DOWN ? DOWN : down.most_taps, y);
-    rows.first += plane * down.size;
+    scale = across.scale * down.scale;
+    rows = gpuflow_axis_taps(&down, BY_FIELDS ? down.sampling : Y_SAMPLING, DOWN ? DOWN : down.most_taps, y);
+    rows.first = ((rows.first + plane * down.size) << BY_FIELDS) + field;
     EACH_LANE(N) {
       taps[i] = gpuflow_axis_taps(&across, X_SAMPLING, most_taps, left + i);
       is_inside[i] = gpuflow_axis_holds(&down, y) & gpuflow_axis_holds(&across, left + i);
@@ -59,7 +71,7 @@ struct Footprint {
       Lanes<T, N> columns = spread<T, N>(-0.0);
 #pragma unroll(DOWN ? DOWN : 4)
       for (int row = 0; row < (DOWN ? DOWN : rows.count); row++) {
-        const uint8_t *line = top + (row ? min(row, rows.count - 1) : 0) * pitch;
+        const uint8_t *line = top + (row ? min(row, rows.count - 1) << BY_FIELDS : 0) * pitch;
         EACH_LANE(N) {
           const uint8_t *pixel = line + (uint32_t)taps[i].first * STEP +
                                  (uint32_t)(tap ? min(tap, taps[i].count - 1) : 0) * STEP;
@@ -78,7 +90,7 @@ struct Footprint {
 #pragma unroll(DOWN ? DOWN : 4)
     for (int row = 0; row < (DOWN ? DOWN : rows.count); row++) {
       const auto values = unpack<T, TYPE, OFFSET, STEP>(load<N * ACROSS * STEP>(
-          port, rows.first + (row ? min(row, rows.count - 1) : 0), (int64_t)taps[0].first * STEP, false));
+          port, rows.first + (row ? min(row, rows.count - 1) << BY_FIELDS : 0), (int64_t)taps[0].first * STEP, false));
       EACH_LANE(N * ACROSS) add<TYPE>(columns[i], rows, row, values[i]);
     }
     Lanes<T, N> sums = spread<T, N>(-0.0);
@@ -86,19 +98,51 @@ struct Footprint {
     return sums;
   }
 
+  // And where both ratios are whole and the samples are bytes, so that one instruction adds up a word's. They are
+  // added in the last bits of the float 2^23.
+  template <int OFFSET, int STEP>
+  __device__ __forceinline__ Lanes<float, N> sum_bytes(const GpuflowPort &port) const {
+    Lanes<uint32_t, N> sums = spread<uint32_t, N>(0x4b000000);
+#pragma unroll
+    for (int row = 0; row < DOWN; row++) {
+      const auto words = load<N * ACROSS * STEP>(port, rows.first + row, (int64_t)taps[0].first * STEP, false);
+      EACH_LANE(N) {
+        uint32_t chosen = 0;
+#pragma unroll
+        for (int tap = 0; tap < ACROSS; tap++) {
+          const int at = OFFSET + (i * ACROSS + tap) * STEP;
+          chosen |= 1U << at % 4 * 8;
+          if (tap + 1 == ACROSS || (at + STEP) / 4 != at / 4) sums[i] = add_chosen_bytes(words.word[at / 4], chosen, sums[i]), chosen = 0;
+        }
+      }
+    }
+    Lanes<float, N> values;
+    EACH_LANE(N) values[i] = __uint_as_float(sums[i]) - 8388608.0F;
+    return values;
+  }
+
   template <class T, GpuflowType TYPE, int OFFSET, int STEP>
   __device__ __forceinline__ Lanes<T, N> sum(const GpuflowPort &port) const {
-    if constexpr (X_SAMPLING == GPUFLOW_BLOCKS && ACROSS > 1 && STEP < 4 && N * ACROSS * STEP % 4 == 0)
-      if (is_aligned && is_inside[0] && is_inside[N - 1]) return sum_blocks<T, TYPE, OFFSET, STEP>(port);
+    if constexpr (X_SAMPLING == GPUFLOW_BLOCKS && ACROSS > 1 && STEP < 4 && N * ACROSS * STEP % 4 == 0) {
+      if (is_aligned && is_inside[0] && is_inside[N - 1]) {
+        if constexpr (TYPE == GPUFLOW_U8 && Y_SAMPLING == GPUFLOW_BLOCKS && DOWN > 0)
+          return sum_bytes<OFFSET, STEP>(port);
+        else
+          return sum_blocks<T, TYPE, OFFSET, STEP>(port);
+      }
+    }
     return sum_samples<T, TYPE, OFFSET, STEP>(port);
   }
 
   template <class T, GpuflowType TYPE, int OFFSET, int STEP>
   __device__ __forceinline__ Lanes<T, N> read(const GpuflowPort &port, int component) const {
     Lanes<T, N> sums = sum<T, TYPE, OFFSET, STEP>(port);
-    const T scale = resizing.across.scale * resizing.down.scale;
+    
     const T border = sizeof(T) == 4 ? resizing.borders[component].f32 : resizing.borders[component].f64;
-    EACH_LANE(N) sums[i] = is_inside[i] ? sums[i] * scale : border;
+    EACH_LANE(N)
+    sums[i] = !is_inside[i]    ? border
+              : sizeof(T) == 4 ? sums[i] * scale
+                               : (T)(sums[i] / (gpuflow_taps_total(&taps[i]) * gpuflow_taps_total(&rows)));
     return sums;
   }
 };

@@ -81,6 +81,27 @@ GPUFLOW_INLINE void add_bytes(Part<T, Sum> &part, const Lanes<T, N> &values) {
   part.counts = (uint32_t)nonzero << 16 | N;
 }
 
+// Most tallies of bytes count a mask. A warp's samples are all 0 or 255 if, and only if, their squares add up to
+// 255 times their magnitudes, and then the rest follows from their sum. Returns whether that has dealt with them.
+template <class T, int N>
+GPUFLOW_INLINE bool contribute_mask(const Lanes<T, N> &values, bool is_whole, Tile tile,
+                                    const GpuflowConstant *constants) {
+#if __CUDA_ARCH__ >= 800
+  if (tile.peers != 32 || !__all_sync(~0U, is_whole & (values[0] == 0 | values[0] == 255))) return false;
+  float sum = 0, squares = 0;
+  EACH_LANE(N) sum += fabsf(values[i]), squares = fmaf(values[i], values[i], squares);
+  if (!__all_sync(~0U, squares == 255 * sum)) return false;
+  const uint32_t total = __reduce_add_sync(~0U, (uint32_t)sum), count = total / 255;
+  if (threadIdx.x % 32 == 0)
+    deposit<T>({count << 16 | 32 * N, count == 32 * N ? (T)255 : 0, count ? (T)255 : 0, (double)total,
+                (double)(255 * total)},
+               0, tile, constants);
+  return true;
+#else
+  return false;
+#endif
+}
+
 // A run of lanes in one bin is one atomic, since flat areas would otherwise queue for one address.
 template <class T, int N>
 GPUFLOW_INLINE void count_bins(const Lanes<T, N> &values, uint32_t chosen, GpuflowTally *tally,
@@ -100,6 +121,9 @@ GPUFLOW_INLINE void count_bins(const Lanes<T, N> &values, uint32_t chosen, Gpufl
 template <class Sum, bool WOVEN, int X_SHIFT, int Y_SHIFT, class T, int N>
 GPUFLOW_INLINE void tally(const GpuflowTask &task, Tile tile, const Lanes<T, N> &values,
                           const GpuflowConstant *constants) {
+  if constexpr (sizeof(Sum) == 4 && !WOVEN && !X_SHIFT)
+    if (contribute_mask(values, tile.column + N <= task.columns & !constants[GPUFLOW_TALLY_BINS].integer, tile, constants))
+      return;
   const int64_t rest = ((task.columns + X_SHIFT) >> X_SHIFT) - (tile.column >> X_SHIFT);
   const uint32_t inside = tile.row & Y_SHIFT ? 0 : (1U << min(rest, (int64_t)N)) - 1;
   const uint32_t period = WOVEN ? min(task.across, (uint32_t)N) : 1;

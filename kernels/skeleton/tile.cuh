@@ -184,4 +184,32 @@ GPUFLOW_INLINE Lanes<T, N> exchange(const GpuflowMemo &memo, uint32_t row, int64
   return unpack<T, TYPE, 0, SIZE>(old);
 }
 
+// Keeps the frame, and at the end of a round turns each frame kept into its sum with the later ones.
+template <GpuflowType TYPE, int SIZE, class T, int N>
+GPUFLOW_INLINE Lanes<T, N> last_round(const GpuflowMemo &memo, uint32_t rows, uint32_t row, int64_t column,
+                                      const Lanes<T, N> &values) {
+  const int64_t turn = rows * memo.pitch, offset = row * memo.pitch + column * SIZE;
+  const auto get = [&](const uint8_t *at) {
+    return unpack<T, TYPE, 0, SIZE>(*(const Words<N * SIZE> *)(at + offset));
+  };
+  const auto put = [&](uint8_t *at, const Lanes<T, N> &lanes) {
+    Words<N * SIZE> words = {};
+    pack<TYPE, 0, SIZE, T>(words, lanes);
+    *(Words<N * SIZE> *)(at + offset) = words;
+  };
+  const Lanes<T, N> rest = memo.age && !memo.first_turn ? get(memo.data + turn) : Lanes<T, N>{};
+  put(memo.data, values);
+  if (!memo.first_turn) return rest;
+  double sums[N];
+#pragma unroll
+  for (int i = 0; i < N; i++) sums[i] = values[i];
+  for (uint8_t *at = memo.data - turn; at > memo.first_turn; at -= turn) {
+    Lanes<T, N> kept = get(at);
+#pragma unroll
+    for (int i = 0; i < N; i++) kept[i] = (T)(sums[i] += kept[i]);
+    put(at, kept);
+  }
+  return rest;
+}
+
 #endif

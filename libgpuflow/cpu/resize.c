@@ -35,7 +35,9 @@
       for (int i = done; i < count && taps[i].first < first + n; i++)                                        \
         add_taps_##real(&sums[i], &taps[i], columns, first, first + n);                                      \
     }                                                                                                        \
-    for (int i = 0; i < count; i++) sums[i] *= source->scale;                                                \
+    for (int i = 0; sizeof(real) == 4 && i < count; i++) sums[i] *= source->scale; \
+    for (int i = 0; sizeof(real) == 8 && i < count; i++) \
+      sums[i] /= gpuflow_taps_total(&taps[i]) * gpuflow_taps_total(&source->rows); \
   }                                                                                                          \
   GPUFLOW_VECTORISED static void mean_of_rows_##real(real *restrict a, const real *restrict b, int count) {  \
     for (int i = 0; i < count; i++) a[i] = (a[i] + b[i]) * (real)0.5;                                        \
@@ -74,23 +76,24 @@ void gpuflow_machine_resize(const Machine *machine, const GpuflowInstruction *in
   const GpuflowFormat *format = &gpuflow_pass_port(machine->schedule->pass, instruction->port)->format;
   const GpuflowResizing *resizing = (const GpuflowResizing *)(constants_of(machine) + instruction->constant);
   const GpuflowPort *port = port_of(machine, instruction);
-  const int y = (int)gpuflow_task_y(machine->task, span.row);
+  const int by_fields = instruction->by_fields, field = (int)span.row & by_fields,
+            y = (int)gpuflow_task_y(machine->task, span.row) >> by_fields;
+  const GpuflowAxis *down = &resizing->down[field];
   /* The part of the strip that is in the picture. */
   const int first = (int)MAX(span.column, resizing->across.first);
   const int count =
       (int)MIN(span.column + span.count, resizing->across.first + resizing->across.count) - first;
-  if (count < span.count || !gpuflow_axis_holds(&resizing->down, y))
+  if (count < span.count || !gpuflow_axis_holds(down, y))
     gpuflow_cpu_fill(instruction->wide, &resizing->borders[instruction->component], span.count, out);
-  if (count <= 0 || !gpuflow_axis_holds(&resizing->down, y)) return;
+  if (count <= 0 || !gpuflow_axis_holds(down, y)) return;
 
   Source source = {format->type,
                    &format->components[instruction->component],
-                   port->data,
-                   port->pitch,
-                   gpuflow_axis_taps(&resizing->down, resizing->down.sampling, resizing->down.most_taps, y),
-                   resizing->across.scale * resizing->down.scale};
+                   port->data + field * port->pitch, port->pitch << by_fields,
+                   gpuflow_axis_taps(down, down->sampling, down->most_taps, y),
+                   resizing->across.scale * down->scale};
   const gint64 plane = machine->task->band ? span.row / machine->task->band : 0;
-  source.top += (plane * resizing->down.size + source.rows.first) * port->pitch;
+  source.top += (plane * down->size + source.rows.first) * source.pitch;
   /* The strips go down the image, and all those of a column have the same taps. */
   GpuflowTaps *taps = (GpuflowTaps *)(machine->rows + (gsize)instruction->x_shift * 2 * REGISTER_SIZE);
   for (int i = 0; machine->row_numbers[instruction->x_shift] < 0 && i < count; i++)

@@ -140,3 +140,13 @@ void gpuflow_cpu_patch(gboolean wide, const void *values, const void *gaps, cons
   wide ? patch_double(values, gaps, indexes, figures, count, strip)
        : patch_float(values, gaps, indexes, figures, count, strip);
 }
+
+GPUFLOW_VECTORISED static void add_in(gboolean wide, void *restrict strip, int count, double *restrict sums) {
+  for (int i = 0; wide && i < count; i++) ((double *)strip)[i] = sums[i] += ((double *)strip)[i];
+  for (int i = 0; !wide && i < count; i++) ((float *)strip)[i] = (float)(sums[i] += ((float *)strip)[i]);
+}
+
+void gpuflow_cpu_sum_back(gboolean wide, guint8 *last, gint64 step, gint64 n_strips, int count, double *sums) {
+  fill(TRUE, &(double){-0.0}, count, sums);
+  for (gint64 i = 0; i < n_strips; i++) add_in(wide, last - i * step, count, sums);
+}

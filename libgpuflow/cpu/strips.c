@@ -77,9 +77,11 @@ static void store(const Machine *machine, const GpuflowInstruction *instruction,
   } else {
     gpuflow_cpu_store(use->format.type, strips, n_strips, count, cells);
   }
-  if (ends_row)
-    gpuflow_port_pad(port, span.row,
-                     span.row + 1 == gpuflow_shift_up(machine->task->rows, instruction->y_shift));
+  const guint32 rows = gpuflow_shift_up(machine->task->rows, instruction->y_shift);
+  const gboolean has_spare_row = use->format.interlaced && instruction->y_shift;
+  if (ends_row) gpuflow_port_pad(port, span.row, !has_spare_row && span.row + 1 == rows);
+  if (has_spare_row && span.row < rows && gpuflow_task_repeats_row(machine->task, port, span.row))
+    store(machine, instruction, (Span){span.column, rows, span.count}, ends_row);
 }
 
 static Value constant(const Machine *machine, GpuflowValue index, Span span, guint8 *out) {
@@ -187,11 +189,14 @@ static const void *kept(const Machine *machine, const GpuflowInstruction *instru
   const GpuflowType type = instruction->memo_type;
   guint8 *at = memo->data + span.row * memo->pitch + span.column * gpuflow_type_size(type);
   if (instruction->opcode == GPUFLOW_TABLE) return at;
-  if (memo->age)
-    gpuflow_cpu_load(type, 0, gpuflow_type_size(type), at, span.count, out);
+  const gint64 turn = instruction->sums ? machine->task->rows * memo->pitch : 0;
+  if (memo->age && !(turn && memo->first_turn))
+    gpuflow_cpu_load(type, 0, gpuflow_type_size(type), at + turn, span.count, out);
   else
     memset(out, 0, span.count * lane_size(instruction));
   gpuflow_cpu_store(type, &machine->values[instruction->inputs[0]].data, 1, span.count, at);
+  if (turn && memo->first_turn)
+    gpuflow_cpu_sum_back(instruction->wide, at, turn, (memo->data - memo->first_turn) / turn, span.count, temporary(machine));
   return out;
 }
 

@@ -27,14 +27,15 @@ static gboolean has(const GpuflowPass *pass, GpuflowOpcode opcode) {
 
 guint gpuflow_pass_lanes(const GpuflowPass *pass) {
   guint radius = 0, least_bytes = 16;
-  const gboolean resizes = has(pass, GPUFLOW_RESIZE);
+  gboolean resizes = FALSE;
   for (guint i = 0; i < pass->instructions->len; i++) {
     const GpuflowInstruction *instruction = gpuflow_instruction_at(pass->instructions, i);
     if (instruction->opcode == GPUFLOW_AROUND && instruction->radius == 1) least_bytes = 32;
+    if (instruction->opcode == GPUFLOW_RESIZE) resizes |= instruction->axes[0].sampling != GPUFLOW_BLOCKS || instruction->axes[0].taps != 2;
     if (instruction->opcode == GPUFLOW_WINDOW) radius = MAX(radius, instruction->radius);
   }
   /* The fewest with which a thread moves 16 bytes of some plane, and whole words of each. A window's margins
-   * are computed by two threads, so it takes up to 64 bytes to make them the lesser part. A resize reads
+   * are computed by two threads, so it takes up to 64 bytes to make them the lesser part. A resize, unless it halves, reads
    * single samples, which are the closer across a warp the fewer lanes there are. */
   for (guint lanes = has(pass, GPUFLOW_RESAMPLE) ? 8 : 4;; lanes *= 2) {
     gboolean is_wide = resizes, is_whole = TRUE;
@@ -83,11 +84,15 @@ static void write_store(GpuflowWriter *writer, const GpuflowInstruction *store) 
     gpuflow_write_line(writer, "pack<GpuflowType(%u), %u, %u, %s>(words, %s);", port->format.type,
                        component->offset, component->step, gpuflow_real_type(store), values);
   }
-  gpuflow_write_line(
-      writer,
-      "store(task.ports[%u], tile.row >> %u, tile.row + %u >= task.rows, (tile.column >> %u) * %u, words, "
-      "tile.is_whole);",
-      store->port, store->y_shift, 1U << store->y_shift, first->x_shift, first->step);
+  g_autofree char *rest = g_strdup_printf("(tile.column >> %u) * %u, words, tile.is_whole", first->x_shift, first->step);
+  const gboolean has_spare_row = port->format.interlaced && store->y_shift;
+  gpuflow_write_line(writer, "store(task.ports[%u], tile.row >> %u, %u && tile.row + %u >= task.rows, %s);",
+                     store->port, store->y_shift, !has_spare_row, 1U << store->y_shift, rest);
+  if (has_spare_row)
+    gpuflow_write_line(writer,
+                       "if (gpuflow_task_repeats_row(&task, &task.ports[%u], tile.row / 2)) "
+                       "store(task.ports[%u], (task.rows + 1) / 2, false, %s);",
+                       store->port, store->port, rest);
   gpuflow_write_line(writer, "}");
 }
 
@@ -140,6 +145,9 @@ static void write_kept(GpuflowWriter *writer, GpuflowValue value) {
     gpuflow_write_line(writer,
                        "auto v%u = spread<float, %u>(__ldg((const float *)task.ports[%u].data + %u));", value,
                        writer->lanes, kept->port, kept->component);
+  } else if (kept->sums) {
+    gpuflow_write_line(writer, "auto v%u = last_round<GpuflowType(%u), %u>(task.memos[%u], task.rows, tile.row, tile.column, v%u);",
+                       value, kept->memo_type, gpuflow_type_size(kept->memo_type), kept->memo, kept->inputs[0]);
   } else {
     gpuflow_write_line(writer, "auto v%u = v%u;", value, kept->inputs[0]);
     gpuflow_write_line(
@@ -252,9 +260,11 @@ void gpuflow_write_kernel(GpuflowWriter *writer, guint index) {
   g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(GpuflowValue));
   for (GpuflowValue i = 0; i < pass->instructions->len; i++) g_array_append_val(all, i);
   /* A warp's threads must all be in one tally. */
-  const gboolean forks =
-      (has(pass, GPUFLOW_RESIZE) || has(pass, GPUFLOW_RESAMPLE)) && !has(pass, GPUFLOW_TALLY);
-  if (forks) gpuflow_write_line(writer, "either_way<%u>(task, tile, [&](Tile tile) {", writer->lanes);
+  const char *forks = has(pass, GPUFLOW_TALLY)                                   ? NULL
+                      : has(pass, GPUFLOW_RESIZE) || has(pass, GPUFLOW_RESAMPLE) ? "either_way"
+                      : has(pass, GPUFLOW_ROW_PARITY)                            ? "either_row"
+                                                                                 : NULL;
+  if (forks) gpuflow_write_line(writer, "%s<%u>(task, tile, [&](Tile tile) {", forks, writer->lanes);
   gpuflow_write_instructions(writer, all);
   if (forks) gpuflow_write_line(writer, "});");
   if (pass->keeps_places) gpuflow_write_line(writer, "});");

@@ -59,12 +59,13 @@ static gboolean can_join(const GpuflowLaunch *launch, GpuflowJob *job) {
          (!job->batch_size || chain->in_batch < job->batch_size) && keeps_order(launch, job);
 }
 
-void gpuflow_launch_take_batch(GpuflowLaunch *launch, GQueue *queue, const GpuflowBackend *backend) {
+void gpuflow_launch_take_batch(GpuflowLaunch *launch, GQueue *queue, guint most,
+                               const GpuflowBackend *backend) {
   const GpuflowJob *first = g_queue_peek_head(queue);
   launch->plan = gpuflow_plan_ref(first->plan);
   launch->graph = first->graph;
   gsize size = 0, copied = 0, scratch = 0;
-  for (GList *link = queue->head, *next; link && launch->jobs.length < MAX_JOBS; link = next) {
+  for (GList *link = queue->head, *next; link && launch->jobs.length < MIN(most, MAX_JOBS); link = next) {
     GpuflowJob *job = link->data;
     next = link->next;
     gboolean joins = can_join(launch, job);

@@ -20,6 +20,11 @@ void gpuflow_builder_then(GpuflowBuilder *builder, GpuflowThen then) {
 
 const GpuflowLayout *gpuflow_builder_layout(GpuflowBuilder *builder) { return &builder->program->input; }
 
+gboolean gpuflow_builder_has_fields(GpuflowBuilder *builder) {
+  builder->program->heeds_fields = TRUE;
+  return builder->has_fields;
+}
+
 const GpuflowLayout *gpuflow_builder_wanted(GpuflowBuilder *builder) { return builder->wanted; }
 
 const GpuflowLayout *gpuflow_builder_operand_layout(GpuflowBuilder *builder) {
@@ -144,12 +149,14 @@ static GpuflowProgram *build_stages(GpuflowBuilder next, const GpuflowLayout *in
   if (builder.has_next && !(program->next = build_stages(next, goes_back ? builder.step_input : output,
                                                          goes_back ? output : NULL, error)))
     return NULL;
+  if (program->next) program->heeds_fields |= program->next->heeds_fields;
   return g_steal_pointer(&program);
 }
 
-GpuflowProgram *gpuflow_program_build(const GpuflowOperation *operation, GpuflowSetting *settings,
-                                      const GpuflowLayout *input, const GpuflowLayout *operand,
-                                      const GpuflowLayout *wanted, gboolean is_trial, GError **error) {
+GpuflowProgram *gpuflow_program_build(const GpuflowOrder *order, const GpuflowLayout *input,
+                                      const GpuflowLayout *operand, GError **error) {
+  const GpuflowOperation *operation = order->operation;
+  const GpuflowLayout *wanted = order->wanted;
   if (operand && !operation->takes_operand) {
     g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID, "\"%s\" takes no operand", operation->name);
     return NULL;
@@ -158,6 +165,6 @@ GpuflowProgram *gpuflow_program_build(const GpuflowOperation *operation, Gpuflow
       (wanted && !gpuflow_layout_check(wanted, error)))
     return NULL;
   return build_stages(
-      (GpuflowBuilder){operation, settings, .is_trial = is_trial, .step_input = input, .wanted = wanted},
+      (GpuflowBuilder){operation, order->settings, .is_trial = order->is_trial, .has_fields = order->has_fields, .step_input = input, .wanted = wanted},
       input, operand, error);
 }

@@ -6,7 +6,7 @@ struct GpuflowBuilder {
   const GpuflowOperation *operation;
   GpuflowSetting *settings;
   GpuflowProgram *program;
-  gboolean wide, is_trial;
+  gboolean wide, is_trial, has_fields;
   guint stage;
   gboolean has_next;
   GpuflowThen then;

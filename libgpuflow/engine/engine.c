@@ -2,17 +2,33 @@
 
 #include "base/spin.h"
 
-enum { TRIM_INTERVAL = G_TIME_SPAN_SECOND };
+enum { TRIM_INTERVAL = G_TIME_SPAN_SECOND, LEAST_HALF = 4 };
 
 /* All the static functions here but the threads' own are called with the lock held. */
 
-/* With no copies to overlap, one launch behind the one that runs keeps the device busy. More would only make
- * them smaller. */
+static guint count_running(const GpuflowEngine *engine) {
+  return engine->started == engine->finished ? 0 : engine->last_count;
+}
+
+static gboolean is_deep(const GpuflowEngine *engine) {
+  const GpuflowJob *first = engine->queue.head->data;
+  return first->gains_by_depth && !first->is_light;
+}
+
+/* With no copies to overlap, one launch behind the one that runs keeps the device busy, if the two are of a
+ * size. More would only make them smaller, and so would starting the second as soon as it has a job. */
 static gboolean can_start(const GpuflowEngine *engine) {
   if (engine->starter.is_taken || !engine->is_wanted) return FALSE;
   const guint64 in_flight = engine->started - engine->finished;
-  const GpuflowJob *first = in_flight < 2 ? NULL : engine->queue.head->data;
-  return !first || (in_flight < GPUFLOW_SLOTS && (!first->gains_by_depth || first->is_light));
+  if (!in_flight || !is_deep(engine)) return in_flight < GPUFLOW_SLOTS;
+  return in_flight == 1 && 4 * engine->queue.length >= 3 * count_running(engine);
+}
+
+/* The streams can send no more until some of their jobs are done, so a launch leaves half to run meanwhile.
+ */
+static guint count_most_jobs(const GpuflowEngine *engine) {
+  return is_deep(engine) ? MAX((engine->queue.length + count_running(engine) + 1) / 2, LEAST_HALF)
+                         : G_MAXUINT;
 }
 
 static gboolean can_finish(const GpuflowEngine *engine) {
@@ -40,7 +56,8 @@ static void start_next(GpuflowEngine *engine) {
   GpuflowLaunch *launch = &engine->launches[engine->started % GPUFLOW_SLOTS];
   engine->starter.is_taken = TRUE;
   launch->batch = engine->started + 1;
-  gpuflow_launch_take_batch(launch, &engine->queue, engine->backend);
+  gpuflow_launch_take_batch(launch, &engine->queue, count_most_jobs(engine), engine->backend);
+  engine->last_count = launch->jobs.length;
   engine->is_wanted = engine->queue.length > 0;
   unlock_and_wake(engine);
   gpuflow_launch_start(launch, engine->backend);

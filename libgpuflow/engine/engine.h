@@ -26,6 +26,7 @@ struct GpuflowEngine {
   GQueue queue;
   gboolean is_wanted; /* the queue holds more than deferred jobs */
   guint64 started, finished;
+  guint last_count; /* the jobs in the last launch started */
   GpuflowWorker starter, finisher;
 
   GPUFLOW_APART;

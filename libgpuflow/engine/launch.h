@@ -47,8 +47,9 @@ struct GpuflowLaunch {
 
 void gpuflow_launch_init(GpuflowLaunch *launch, guint slot, GpuflowPool *pool);
 
-/* Moves the queue's first job into the launch, and all others that can run with it. */
-void gpuflow_launch_take_batch(GpuflowLaunch *launch, GQueue *queue, const GpuflowBackend *backend);
+/* Moves the queue's first job into the launch, and others that can run with it, up to `most`. */
+void gpuflow_launch_take_batch(GpuflowLaunch *launch, GQueue *queue, guint most,
+                               const GpuflowBackend *backend);
 
 /* Finds memory for the jobs, and starts those that got it. */
 void gpuflow_launch_start(GpuflowLaunch *launch, GpuflowBackend *backend);

@@ -35,15 +35,24 @@ GpuflowValue gpuflow_builder_table(GpuflowBuilder *builder, const float *numbers
   return add_kept(builder, &instruction, GPUFLOW_F32);
 }
 
-GpuflowValue gpuflow_builder_earlier(GpuflowBuilder *builder, guint component, guint count) {
+static GpuflowValue add_earlier(GpuflowBuilder *builder, guint component, guint count, gboolean sums) {
   GpuflowProgram *program = builder->program;
   gboolean is_sound = component < program->input.format.n_components && count >= 1 && count <= 65536 &&
-                      (!program->period || program->period == count);
+                      (!program->period || program->period == count) && (!sums || gpuflow_type_is_float(program->input.format.type));
   if (!gpuflow_builder_require(builder, is_sound, "asked for an impossible earlier frame")) return 0;
   GpuflowInstruction instruction = gpuflow_builder_like(builder, GPUFLOW_EARLIER, component);
   instruction.inputs[instruction.n_inputs++] = component;
+  instruction.sums = sums;
   program->period = count;
   return add_kept(builder, &instruction, program->input.format.type);
+}
+
+GpuflowValue gpuflow_builder_earlier(GpuflowBuilder *builder, guint component, guint count) {
+  return add_earlier(builder, component, count, FALSE);
+}
+
+GpuflowValue gpuflow_builder_last_round(GpuflowBuilder *builder, guint component, guint count) {
+  return add_earlier(builder, component, count, TRUE);
 }
 
 static gboolean has_figure(const GpuflowProgram *program, guint index) {

@@ -7,15 +7,14 @@
 enum { MOST_UNROLLED = 4 };
 
 /* The step is rounded up, so that a place which lies on a sample's edge is not found just before it. */
-static GpuflowAxis new_axis(guint32 size, GpuflowRange from, GpuflowRange to, guint shift,
-                            GpuflowSampling sampling) {
-  const guint32 n_from = gpuflow_shift_up(from.count, shift), n_to = gpuflow_shift_up(to.count, shift);
+static GpuflowAxis new_axis(guint32 size, GpuflowRange from, GpuflowRange to, GpuflowSampling sampling) {
+  const guint32 n_from = from.count, n_to = to.count;
   if (sampling == GPUFLOW_BLOCKS) sampling = GPUFLOW_AREA;
   if (n_from == n_to) sampling = GPUFLOW_NEAREST;
-  GpuflowAxis axis = {(gint64)(from.first >> shift) << 32,
+  GpuflowAxis axis = {(gint64)from.first << 32,
                       (gint64)gpuflow_divide_up((guint64)n_from << 32, n_to),
-                      (gint32)gpuflow_shift_up(size, shift),
-                      (gint32)(to.first >> shift),
+                      (gint32)size,
+                      (gint32)to.first,
                       (gint32)n_to,
                       sampling,
                       1,
@@ -27,6 +26,23 @@ static GpuflowAxis new_axis(guint32 size, GpuflowRange from, GpuflowRange to, gu
     axis.most_taps = (gint32)(n_from / n_to) + (n_from % n_to ? 2 : 0);
   if (sampling == GPUFLOW_AREA && n_from % n_to == 0) axis.sampling = GPUFLOW_BLOCKS;
   return axis;
+}
+
+static GpuflowRange subsample(GpuflowRange range, guint shift) {
+  return (GpuflowRange){range.first >> shift, gpuflow_shift_up(range.count, shift)};
+}
+
+/* The rows of one field, counted within it. */
+static GpuflowRange in_field(GpuflowRange range, guint field) {
+  const guint32 first = (range.first + 1 - field) / 2;
+  return (GpuflowRange){first, (range.first + range.count + 1 - field) / 2 - first};
+}
+
+static gboolean scales_by_fields(GpuflowBuilder *builder, guint y_shift) {
+  const GpuflowPlacement *placement = &builder->program->placement;
+  return placement->from_y.count != placement->to_y.count && gpuflow_builder_has_fields(builder) &&
+         builder->program->input.format.weave != GPUFLOW_WEAVE_STACKED &&
+         gpuflow_shift_up(MIN(placement->from_y.count, placement->to_y.count), y_shift) >= 2;
 }
 
 static gboolean fits(GpuflowRange range, guint64 size) {
@@ -56,9 +72,15 @@ static guint32 add_resizing(GpuflowBuilder *builder, const GpuflowComponent *com
                             GpuflowSampling across, GpuflowSampling down) {
   GpuflowProgram *program = builder->program;
   const GpuflowPlacement *placement = &program->placement;
+  const guint x_shift = component->x_shift, y_shift = component->y_shift;
+  const guint32 rows = gpuflow_shift_up(program->input.height, y_shift);
+  const GpuflowRange from = subsample(placement->from_y, y_shift), to = subsample(placement->to_y, y_shift);
   GpuflowResizing resizing = {
-      new_axis(program->input.width, placement->from_x, placement->to_x, component->x_shift, across),
-      new_axis(program->input.height, placement->from_y, placement->to_y, component->y_shift, down)};
+      new_axis(gpuflow_shift_up(program->input.width, x_shift), subsample(placement->from_x, x_shift),
+               subsample(placement->to_x, x_shift), across),
+      {new_axis(rows, from, to, down)}};
+  for (guint i = 0; i < 2 && scales_by_fields(builder, y_shift); i++)
+    resizing.down[i] = new_axis((rows + 1 - i) / 2, in_field(from, i), in_field(to, i), down);
   for (guint i = 0; i < program->input.format.n_components; i++)
     resizing.borders[i] = gpuflow_builder_real(builder, black(&program->input.format, i));
   guint32 first = program->constants->len;
@@ -96,7 +118,8 @@ void gpuflow_builder_place(GpuflowBuilder *builder, const GpuflowPlacement *plac
     instruction.constant = constant;
     const GpuflowAxis *axes =
         (const GpuflowAxis *)&g_array_index(program->constants, GpuflowConstant, constant);
-    for (guint j = 0; j < 2; j++) {
+    instruction.by_fields = scales_by_fields(builder, component->y_shift);
+    for (guint j = 0; j < (instruction.by_fields ? 1 : 2); j++) {
       instruction.axes[j].sampling = axes[j].sampling;
       instruction.axes[j].taps = axes[j].most_taps <= MOST_UNROLLED ? axes[j].most_taps : 0;
     }

@@ -67,7 +67,8 @@ typedef struct {
   union {
     guint8 optional;
     guint8 mirrors;   /* of a square */
-    guint8 by_fields; /* of a resampling */
+    guint8 by_fields; /* of a resampling or a resize */
+    guint8 sums;      /* of an earlier frame: see gpuflow_builder_last_round() */
   };
   guint8 memo_type; /* GpuflowType */
   guint8 from_operand;
@@ -123,6 +124,7 @@ typedef struct GpuflowProgram {
   GpuflowValue outputs[GPUFLOW_MAX_COMPONENTS];
   guint8 digest[GPUFLOW_DIGEST_SIZE]; /* of all the above but sizes */
   gboolean changes_nothing, keeps_places;
+  gboolean heeds_fields; /* it would be another for a frame with fields, or without */
   guint reach;                 /* how far away the neighbours are that it reads; 0 for a point step */
   struct GpuflowProgram *next; /* the step's next stage, or NULL */
   gboolean from_input;     /* it takes the step's input, and any operand is the result of the stage before */
@@ -158,11 +160,18 @@ typedef struct {
   GBytes *file; /* once it has been read */
 } GpuflowSetting;
 
-/* There is a setting for each of the operation's parameters. `operand` and `wanted` may be NULL. A trial is
- * on a layout that only stands in for the real one. The program has no state yet. */
-GpuflowProgram *gpuflow_program_build(const GpuflowOperation *operation, GpuflowSetting *settings,
-                                      const GpuflowLayout *input, const GpuflowLayout *operand,
-                                      const GpuflowLayout *wanted, gboolean is_trial, GError **error);
+/* What a program is built from. */
+typedef struct {
+  const GpuflowOperation *operation;
+  GpuflowSetting *settings;    /* one for each of its parameters */
+  const GpuflowLayout *wanted; /* may be NULL */
+  gboolean has_fields;
+  gboolean is_trial; /* the layout only stands in for the real one */
+} GpuflowOrder;
+
+/* `operand` may be NULL. The program has no state yet. */
+GpuflowProgram *gpuflow_program_build(const GpuflowOrder *order, const GpuflowLayout *input,
+                                      const GpuflowLayout *operand, GError **error);
 
 /* Fails, with both layouts, unless the operand has a sample for each of the input's. */
 gboolean gpuflow_operand_check(const GpuflowLayout *input, const GpuflowLayout *operand, GError **error);

@@ -16,6 +16,7 @@ struct GpuflowStep {
   GpuflowReport *report; /* of the last array, until it is taken */
   GpuflowEngine *engine; /* that holds the program's state */
   gint64 position;       /* the frames of a signal so far */
+  gboolean has_fields;
 };
 
 static gboolean refuse_to_build(GpuflowBuilder *builder, GError **error) {
@@ -144,6 +145,12 @@ void gpuflow_step_want(GpuflowStep *step, const GpuflowLayout *result) {
   step->wanted = wanted;
 }
 
+void gpuflow_step_set_fields(GpuflowStep *step, gboolean has_fields) {
+  if (!has_fields == !step->has_fields) return;
+  step->has_fields = has_fields;
+  if (step->program && step->program->heeds_fields) step->is_stale = TRUE;
+}
+
 gboolean gpuflow_step_get_placement(GpuflowStep *step, GpuflowPlacement *placement) {
   if (!step->program || !step->program->placement.width || step->program->changes_nothing) return FALSE;
   *placement = step->program->placement;
@@ -164,8 +171,7 @@ gboolean gpuflow_step_check(GpuflowStep *step, GpuflowChain *chain, gboolean has
   if (!has_text) return TRUE;
   step->is_stale = TRUE;
   GpuflowLayout layout = gpuflow_layout_image(GPUFLOW_F32, 1, 1, 1, FALSE);
-  g_autoptr(GpuflowProgram) program = gpuflow_program_build(step->operation, step->settings, &layout,
-                                                            has_operand ? &layout : NULL, NULL, TRUE, error);
+  g_autoptr(GpuflowProgram) program = gpuflow_program_build(&(GpuflowOrder){step->operation, step->settings, .is_trial = TRUE}, &layout, has_operand ? &layout : NULL, error);
   if (!program || !program->source || !chain) return program != NULL;
   return chain->engine->backend->check_kernel(chain->engine->backend, program, error);
 }
@@ -175,8 +181,8 @@ static gboolean update_program(GpuflowStep *step, const GpuflowLayout *input, co
   GpuflowProgram *old = step->program;
   if (old && !step->is_stale && gpuflow_program_takes(old, input, operand)) return TRUE;
   g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&step->lock);
-  GpuflowProgram *program = gpuflow_program_build(step->operation, step->settings, input, operand,
-                                                  step->wanted.channels ? &step->wanted : NULL, FALSE, error);
+  const GpuflowOrder order = {step->operation, step->settings, step->wanted.channels ? &step->wanted : NULL, step->has_fields};
+  GpuflowProgram *program = gpuflow_program_build(&order, input, operand, error);
   if (!program) return FALSE;
   if (!gpuflow_program_inherit(program, old)) step->position = 0;
   g_clear_pointer(&step->program, gpuflow_program_unref);

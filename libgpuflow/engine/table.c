@@ -113,6 +113,7 @@ static GpuflowMemo memo_of(const GpuflowJob *job, const GpuflowPass *pass, const
   const GpuflowInstruction *instruction = gpuflow_instruction_at(pass->instructions, use->value);
   entry.pitch = (int64_t)gpuflow_memo_pitch(instruction, memo->columns);
   if (instruction->opcode == GPUFLOW_EARLIER) {
+    if (entry.age % period == period - 1) entry.first_turn = entry.data;
     entry.data +=
         entry.age % period * entry.pitch * (gint64)gpuflow_shift_up(task->rows, instruction->y_shift);
     entry.age = entry.age >= period;

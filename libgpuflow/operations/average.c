@@ -5,9 +5,7 @@
 
 GPUFLOW_DEFINE_FORMULA(fading_mean, 1, 1, GPUFLOW_STATEFUL)
 GPUFLOW_DEFINE_FORMULA(exact_mean, 2, 1, GPUFLOW_STATEFUL)
-GPUFLOW_DEFINE_FORMULA(count_spoilers, 2, 0, GPUFLOW_STATEFUL)
-GPUFLOW_DEFINE_FORMULA(fresh_sum, 1, 1, GPUFLOW_STATEFUL)
-GPUFLOW_DEFINE_FORMULA(float_mean, 4, 1, GPUFLOW_STATEFUL)
+GPUFLOW_DEFINE_FORMULA(float_mean, 2, 1, GPUFLOW_STATEFUL)
 
 enum { FRAMES, RATE };
 
@@ -22,14 +20,10 @@ static const GpuflowParameter parameters[] = {
 };
 
 static GpuflowValue sliding_mean(GpuflowBuilder *builder, guint component, double frames) {
+  const gboolean is_float = gpuflow_type_is_float(gpuflow_builder_layout(builder)->format.type);
   const GpuflowValue x = gpuflow_builder_input(builder, component),
-                     old = gpuflow_builder_earlier(builder, component, (guint)frames);
-  GpuflowCall call = {&exact_mean_formula, {x, old}, {frames}, .rounds = TRUE};
-  if (gpuflow_type_is_float(gpuflow_builder_layout(builder)->format.type)) {
-    call.formula = &float_mean_formula;
-    call.inputs[2] = gpuflow_builder_apply(builder, &(GpuflowCall){&count_spoilers_formula, {x, old}});
-    call.inputs[3] = gpuflow_builder_apply(builder, &(GpuflowCall){&fresh_sum_formula, {x}, {frames}});
-  }
+                     old = (is_float ? gpuflow_builder_last_round : gpuflow_builder_earlier)(builder, component, (guint)frames);
+  const GpuflowCall call = {is_float ? &float_mean_formula : &exact_mean_formula, {x, old}, {frames}, .rounds = TRUE};
   return gpuflow_builder_apply(builder, &call);
 }
 
@@ -53,11 +47,8 @@ const GpuflowOperation gpuflow_average_operation = {
     .name = "average",
     .summary = "Averages images over time",
     .details =
-        "It starts with the mean of the frames so far. A NaN or an infinity makes NaN of the sliding means "
-        "that hold it, and passes "
-        "through an exponential one without entering it. To keep the fractions, convert to floats first. "
-        "Sliding sums of floats are doubles, so a sample over 10^9 times the others blurs their last bits, "
-        "or more, for up to one more window.",
+        "It starts with the mean of the frames so far. A NaN or an infinity spoils only the sliding means that hold it, "
+        "and passes through an exponential one without entering it. To keep the fractions, convert to floats first.",
     .parameters = parameters,
     .n_parameters = G_N_ELEMENTS(parameters),
     .build = build,

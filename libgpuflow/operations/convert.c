@@ -70,7 +70,7 @@ static gboolean build(GpuflowBuilder *builder, GError **error) {
   if (!gpuflow_conversion_init(&conversion, from, to, gpuflow_builder_number(builder, 0) != 0, error))
     return FALSE;
   gpuflow_builder_convert(builder, to);
-  Grids grids = {.by_fields = from->format.interlaced || to->format.interlaced};
+  Grids grids = {.by_fields = gpuflow_builder_has_fields(builder)};
   for (guint i = 0; i < to->format.n_components; i++)
     set_component(builder, &grids, &to->format, i, conversion.rows[i]);
   return TRUE;
@@ -85,7 +85,7 @@ const GpuflowOperation gpuflow_convert_operation = {
         "It follows the matrix and the range in each side's `colorimetry`, and leaves the primaries and the "
         "transfer curve alone. "
         "Grey is luma at full range, by BT.601 from RGB. Chroma is repeated going up, and averaged going "
-        "down, within each field if the caps are not progressive. Alpha that the "
+        "down, within each field of an interlaced frame. Alpha that the "
         "input lacks is opaque. Bayer converts to another depth, or to grey as it is. Unsigned audio is "
         "recentred.",
     .parameters = parameters,

@@ -1,11 +1,6 @@
 #include "operations/images.h"
 
-#define GPUFLOW_ARITHMETIC "kernels/formulas/sort.h"
-#include <gpuflow/define-formula.h>
-
-GPUFLOW_DEFINE_FORMULA(orderly, 1, 0, GPUFLOW_STATELESS)
-GPUFLOW_DEFINE_FORMULA(lesser, 2, 0, GPUFLOW_STATELESS)
-GPUFLOW_DEFINE_FORMULA(greater, 2, 0, GPUFLOW_STATELESS)
+#include <math.h>
 
 gboolean gpuflow_check_image(GpuflowBuilder *builder, gboolean mixes, GError **error) {
   const GpuflowFormat *format = &gpuflow_builder_layout(builder)->format;
@@ -34,22 +29,4 @@ gboolean gpuflow_read_hole(GpuflowBuilder *builder, guint parameter, double *hol
   *hole = text && *g_strstrip(text) ? g_ascii_strtod(text, &end) : NAN;
   if (is_set) *is_set = end != NULL;
   return !end || !*end || GPUFLOW_REFUSE(error, "\"invalid\" must be a number, or empty: it is \"%s\"", text);
-}
-
-/* Batcher's odd-even merge sort. */
-void gpuflow_build_sort(GpuflowBuilder *builder, GpuflowValue *values, guint count) {
-  for (guint run = 1; run < count; run *= 2) {
-    for (guint gap = run; gap; gap /= 2) {
-      for (guint i = gap % run; i + gap < count; i++) {
-        if ((i - gap % run) / gap % 2 || i / (2 * run) != (i + gap) / (2 * run)) continue;
-        const GpuflowValue a = values[i], b = values[i + gap];
-        values[i] = gpuflow_builder_apply(builder, &(GpuflowCall){&lesser_formula, {a, b}});
-        values[i + gap] = gpuflow_builder_apply(builder, &(GpuflowCall){&greater_formula, {a, b}});
-      }
-    }
-  }
-}
-
-GpuflowValue gpuflow_build_orderly(GpuflowBuilder *builder, GpuflowValue value) {
-  return gpuflow_builder_apply(builder, &(GpuflowCall){&orderly_formula, {value}});
 }

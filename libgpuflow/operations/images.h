@@ -17,10 +17,3 @@ GpuflowLayout gpuflow_layout_video(GpuflowType type, guint channels, gboolean ha
 /* Reads a text parameter that is a number, `nan` or empty. `is_set` may be NULL; with none, `hole` is NaN. */
 gboolean gpuflow_read_hole(GpuflowBuilder *builder, guint parameter, double *hole, gboolean *is_set,
                            GError **error);
-
-/* Replaces the values, none of which is NaN, by the same from the least to the greatest. Those that go unused
- * cost nothing. */
-void gpuflow_build_sort(GpuflowBuilder *builder, GpuflowValue *values, guint count);
-
-/* A value that can be sorted: NaN becomes infinity. */
-GpuflowValue gpuflow_build_orderly(GpuflowBuilder *builder, GpuflowValue value);

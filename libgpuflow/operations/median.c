@@ -1,10 +1,41 @@
 #include "operations/images.h"
 
+#define GPUFLOW_ARITHMETIC "kernels/formulas/sort.h"
+#include <gpuflow/define-formula.h>
+
+GPUFLOW_DEFINE_FORMULA(orderly, 1, 0, GPUFLOW_STATELESS)
+GPUFLOW_DEFINE_FORMULA(lesser, 2, 0, GPUFLOW_STATELESS)
+GPUFLOW_DEFINE_FORMULA(greater, 2, 0, GPUFLOW_STATELESS)
+GPUFLOW_DEFINE_FORMULA(least_of_three, 3, 0, GPUFLOW_STATELESS)
+GPUFLOW_DEFINE_FORMULA(middle_of_three, 3, 0, GPUFLOW_STATELESS)
+GPUFLOW_DEFINE_FORMULA(greatest_of_three, 3, 0, GPUFLOW_STATELESS)
+
 enum { SIZE };
 
 static const GpuflowParameter parameters[] = {
     [SIZE] = {"size", "The side of the square: 3 or 5", GPUFLOW_PARAMETER_INTEGER, 3, 5, 3},
 };
+
+/* Batcher's odd-even merge sort, of values that are not NaN. Those that go unused cost nothing. */
+static void sort(GpuflowBuilder *builder, GpuflowValue *values, guint count) {
+  const GpuflowFormat *format = &gpuflow_builder_layout(builder)->format;
+  if (count == 3 && gpuflow_format_lowest(format) == 0 && !gpuflow_type_is_wide(format->type)) {
+    const GpuflowFormula *const ranks[] = {&least_of_three_formula, &middle_of_three_formula, &greatest_of_three_formula};
+    const GpuflowValue a = values[0], b = values[1], c = values[2];
+    for (guint i = 0; i < 3; i++) values[i] = gpuflow_builder_apply(builder, &(GpuflowCall){ranks[i], {a, b, c}});
+    return;
+  }
+  for (guint run = 1; run < count; run *= 2) {
+    for (guint gap = run; gap; gap /= 2) {
+      for (guint i = gap % run; i + gap < count; i++) {
+        if ((i - gap % run) / gap % 2 || i / (2 * run) != (i + gap) / (2 * run)) continue;
+        const GpuflowValue a = values[i], b = values[i + gap];
+        values[i] = gpuflow_builder_apply(builder, &(GpuflowCall){&lesser_formula, {a, b}});
+        values[i + gap] = gpuflow_builder_apply(builder, &(GpuflowCall){&greater_formula, {a, b}});
+      }
+    }
+  }
+}
 
 /* Columns are sorted first, since neighbouring pixels share them, and then rows. A sample then lies above all
  * those to its upper left and below all those to its lower right, which rules out most. */
@@ -14,16 +45,16 @@ static GpuflowValue median(GpuflowBuilder *builder, GpuflowValue value, int size
   for (int x = 0; x < size; x++) {
     GpuflowValue column[5];
     for (int y = 0; y < size; y++) column[y] = gpuflow_builder_near(builder, square, x - radius, y - radius);
-    gpuflow_build_sort(builder, column, size);
+    sort(builder, column, size);
     for (int y = 0; y < size; y++) rows[y][x] = column[y];
   }
   guint count = 0;
   for (int y = 0; y < size; y++) {
-    gpuflow_build_sort(builder, rows[y], size);
+    sort(builder, rows[y], size);
     for (int x = 0; x < size; x++)
       if ((x + 1) * (y + 1) <= half && (size - x) * (size - y) <= half) candidates[count++] = rows[y][x];
   }
-  gpuflow_build_sort(builder, candidates, count);
+  sort(builder, candidates, count);
   return candidates[count / 2];
 }
 
@@ -35,7 +66,7 @@ static gboolean build(GpuflowBuilder *builder, GError **error) {
   for (guint i = 0; i < format->n_components; i++) {
     if (format->components[i].role == GPUFLOW_ROLE_ALPHA) continue;
     GpuflowValue value = gpuflow_builder_input(builder, i);
-    if (gpuflow_type_is_float(format->type)) value = gpuflow_build_orderly(builder, value);
+    if (gpuflow_type_is_float(format->type)) value = gpuflow_builder_apply(builder, &(GpuflowCall){&orderly_formula, {value}});
     gpuflow_builder_output(builder, i, median(builder, value, size));
   }
   return TRUE;

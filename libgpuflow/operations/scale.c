@@ -70,7 +70,7 @@ const GpuflowOperation gpuflow_scale_operation = {
         "picture gets the pixel aspect ratio that undoes that, if downstream takes it. Region metas move "
         "with the picture. Caps can set the size through gpuconvert to video, but not through gpucrop or to "
         "a tensor. "
-        "Weights have 20 bits, so 32-bit integers are right to 1 part in 2^18 of their range.",
+        "Places are found to 2^-20 of a pixel. Each field of an interlaced frame is scaled by itself.",
     .parameters = parameters,
     .n_parameters = G_N_ELEMENTS(parameters),
     .result = GPUFLOW_RESULT_RESIZED,

@@ -74,13 +74,12 @@ static double push_level(Rig *rig, const Format *format, double level) {
   return out->planes[0].samples[0];
 }
 
-/* A running sum of floats has the rounding errors of samples that have left it, but for one more window at
- * most. */
+/* A sample that has left the window leaves no rounding error behind. */
 static void test_average_forgets(void) {
   g_autoptr(Rig) rig = rig_new_steps("gpuaverage frames=4");
   push_level(rig, &floats, 0.5);
   push_level(rig, &floats, 1e30);
-  for (int i = 0; i < 6; i++) push_level(rig, &floats, 0.25);
+  for (int i = 0; i < 3; i++) g_assert_cmpfloat(push_level(rig, &floats, 0.25), >, 2e29);
   for (int i = 0; i < 9; i++) g_assert_cmpfloat(push_level(rig, &floats, 0.25), ==, 0.25);
 }
 

@@ -1,4 +1,6 @@
 /* gpuscale and gpucrop against their models. */
+#include <gst/video/video.h>
+
 #include "trial.h"
 
 static const char *const methods[] = {"auto", "nearest", "bilinear", "area"};
@@ -29,6 +31,32 @@ static void test_scale_extremes(void) {
               "gpuscale width=3 height=4001 method=%s", methods[i]);
   }
   trials_run();
+}
+
+static void test_level_stays(void) {
+  g_autoptr(Rig) rig = rig_new_steps("gpuscale width=7 height=5");
+  g_autoptr(Frame) in = frame_new(&(Format){TENSOR_PIXELS, "uint32", 1}, 31, 17), out = frame_new(&in->format, 7, 5);
+  EACH_PLACE(in) in->planes[0].samples[i] = 4000000001;
+  EACH_PLACE(out) out->planes[0].samples[i] = 4000000001;
+  rig_push(rig, in);
+  rig_expect(rig, "sink", out);
+}
+
+/* Under mixed caps only a frame with the flag has fields, which are black and white here. */
+static void test_mixed_fields(void) {
+  g_autoptr(Rig) rig = rig_new_steps("gpuscale width=4 height=4");
+  g_autoptr(Frame) in = frame_new(&(Format){VIDEO, "GRAY8"}, 8, 8), out = frame_new(&in->format, 4, 4);
+  EACH_PLACE(in) in->planes[0].samples[i] = y % 2 * 200;
+  GstCaps *caps = frame_caps(in);
+  gst_caps_set_simple(caps, "interlace-mode", G_TYPE_STRING, "mixed", NULL);
+  g_assert_true(rig_set_caps(rig, caps));
+  for (int turn = 0; turn < 4; turn++) {
+    GstBuffer *buffer = frame_to_buffer(in);
+    if (turn % 2) GST_BUFFER_FLAG_SET(buffer, GST_VIDEO_BUFFER_FLAG_INTERLACED);
+    EACH_PLACE(out) out->planes[0].samples[i] = turn % 2 ? y % 2 * 200 : 100;
+    g_assert_cmpint(rig_push_buffer(rig, buffer), ==, GST_FLOW_OK);
+    rig_expect(rig, "sink", out);
+  }
 }
 
 static void test_borders(void) {
@@ -65,6 +93,7 @@ static void test_large(void) {
     trial_add((Trial){{VIDEO, names[i]}, "128x24 192x36 256x30"}, "gpuscale width=64 height=12");
     trial_add((Trial){{VIDEO, names[i]}, "88x48"}, "gpuscale width=64 height=24 add-borders=true");
   }
+  trial_add((Trial){{VIDEO, "NV12", .interlaced = TRUE}, "128x24 192x38 64x6"}, "gpuscale width=64 height=12");
   trial_add((Trial){{VIDEO, "I420"}, "321x240"}, "gpuscale width=1283 height=721");
   trial_add((Trial){{VIDEO, "YUY2"}, LARGE_SIZE}, "gpucrop left=101 right=7 top=133 bottom=50");
   trials_run();
@@ -74,6 +103,8 @@ int main(int argc, char **argv) {
   trials_init(&argc, &argv);
   g_test_add_func("/geometry/scale", test_scale);
   g_test_add_func("/geometry/scale-extremes", test_scale_extremes);
+  g_test_add_func("/geometry/level-stays", test_level_stays);
+  g_test_add_func("/geometry/mixed-fields", test_mixed_fields);
   g_test_add_func("/geometry/borders", test_borders);
   g_test_add_func("/geometry/crop", test_crop);
   g_test_add_func("/geometry/large", test_large);

@@ -128,7 +128,7 @@ static double sliding_mean(const Model *model, guint frames, int plane, int inde
   double sum = 0;
   for (guint i = model->history->len - count; i < model->history->len; i++)
     sum += sample_of(model, i, plane, index);
-  return isfinite(sum) ? sum / count : NAN;
+  return sum / count;
 }
 
 static double exponential_mean(const Model *model, double rate, int plane, int index) {

@@ -19,15 +19,17 @@ static double resample(const char *method, const double *line, int step, int fro
 
 /* Into the rectangle of `out` that starts at `left` and `top` and has the size of `inner`. */
 static void scale_plane(const char *method, const Plane *in, const Plane *inner, int left, int top,
-                        Plane *out) {
+                        gboolean by_fields, Plane *out) {
   g_autofree double *rows = g_new(double, (gsize)inner->width * in->height);
   for (int y = 0; y < in->height; y++)
     for (int x = 0; x < inner->width; x++)
       rows[y * inner->width + x] =
           resample(method, in->samples + y * in->width, 1, in->width, inner->width, x);
   EACH_PLACE(inner) {
+    const int n = by_fields ? 2 : 1, field = (top + y) % n;
+    const int own = (inner->height + n - 1 - y % n) / n, theirs = (in->height + n - 1 - field) / n;
     out->samples[(top + y) * out->width + left + x] =
-        resample(method, rows + x, inner->width, in->height, inner->height, y);
+        resample(method, rows + field * inner->width + x, n * inner->width, theirs, own, y / n);
   }
 }
 
@@ -48,7 +50,7 @@ Frame *model_scale(Model *model, const Frame *in) {
   const char *method = model_text(model, "method", "auto");
   const int width = (int)model_number(model, "width", 0), height = (int)model_number(model, "height", 0);
   const gboolean has_borders = g_str_equal(model_text(model, "add-borders", "false"), "true");
-  if (in->bits > 16 && !in->is_float) model->tolerance = ldexp(1, in->bits - 18); /* weights have 20 bits */
+  if (in->bits > 16 && !in->is_float) model->tolerance = ldexp(1, in->bits - 18); /* places have 20 bits */
   if (g_str_equal(method, "nearest")) model->tolerance = 0;
   Frame *out = same_format(in, width, height);
   g_autoptr(Frame) inner =
@@ -60,7 +62,8 @@ Frame *model_scale(Model *model, const Frame *in) {
     const double border = black(in, plane->role);
     EACH_PLACE(plane) { plane->samples[i] = border; }
     scale_plane(method, &in->planes[p], picture, (plane->width - picture->width) / 2,
-                (plane->height - picture->height) / 2, plane);
+                (plane->height - picture->height) / 2,
+                in->format.interlaced && in->height != inner->height && MIN(in->planes[p].height, picture->height) > 1, plane);
   }
   return out;
 }

@@ -33,6 +33,10 @@ GPUFLOW_API char *gpuflow_step_get_text(GpuflowStep *step, const char *name);
  * its format, and `scale` its size if it has none of its own. It is copied; NULL unsets it. */
 GPUFLOW_API void gpuflow_step_want(GpuflowStep *step, const GpuflowLayout *result);
 
+/* Says whether the next images are interlaced: their rows belong to two fields by turns, which `convert` and
+ * `scale` then keep apart. At first they are not. */
+GPUFLOW_API void gpuflow_step_set_fields(GpuflowStep *step, gboolean has_fields);
+
 /* Where the step, as it was last prepared or recorded, puts the picture. Fails if it does not crop or scale.
  */
 GPUFLOW_API gboolean gpuflow_step_get_placement(GpuflowStep *step, GpuflowPlacement *placement);

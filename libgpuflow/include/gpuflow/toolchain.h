@@ -16,15 +16,17 @@
  * That is before some sanitizers are ready, which they do not survive. */
 #if defined(__x86_64__) && !defined(__SANITIZE_THREAD__) && !GPUFLOW_HAS_FEATURE(thread_sanitizer) && \
     !GPUFLOW_HAS_FEATURE(address_sanitizer)
-#define GPUFLOW_VECTORISED __attribute__((target_clones("default", "avx2", GPUFLOW_AVX512)))
+#define GPUFLOW_VECTORISED __attribute__((target_clones("default", GPUFLOW_AVX2, GPUFLOW_AVX512)))
 #else
 #define GPUFLOW_VECTORISED
 #endif
 
 #ifdef __clang__
+#define GPUFLOW_AVX2 "avx2"
 #define GPUFLOW_AVX512 "avx512f"
 #define GPUFLOW_INDEPENDENT_LANES _Pragma("clang loop vectorize(assume_safety)")
 #else
+#define GPUFLOW_AVX2 "arch=x86-64-v3"
 #define GPUFLOW_AVX512 "arch=x86-64-v4"
 #define GPUFLOW_INDEPENDENT_LANES _Pragma("GCC ivdep")
 #endif
