@@ -24,7 +24,7 @@ typedef struct {
 /* The constants of the instruction. */
 typedef struct {
   GpuflowAxis across, down[2]; /* the second is the odd rows', if each field is scaled by itself */
-  GpuflowConstant borders[4]; /* by component */
+  GpuflowConstant borders[4];  /* by component */
 } GpuflowResizing;
 
 typedef struct {

@@ -23,7 +23,7 @@ typedef struct {
 
 /* What an instruction remembers between buffers: a sample for each place, or a signal's last frame. */
 typedef struct {
-  uint8_t *data;      /* NULL when there is none */
+  uint8_t *data; /* NULL when there is none */
   union {
     uint8_t *next_data;  /* where the new last frame goes; NULL unless this is the stream's last task */
     uint8_t *first_turn; /* of states that take turns: the first, if `data` is the last; else NULL */

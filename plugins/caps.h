@@ -12,7 +12,7 @@ typedef struct {
   gsize size;           /* of that, packed */
   gboolean is_audio, is_planar_audio;
   gboolean is_interleaved, is_mixed; /* the rows of every frame, or of those with the flag, are two fields' */
-  GstClockTime duration; /* of a buffer, or none if the caps don't say */
+  GstClockTime duration;             /* of a buffer, or none if the caps don't say */
 } GstGpuflowInfo;
 
 /* All that gpuflow takes, in host memory, in its own, or in both. The caller owns the caps. */

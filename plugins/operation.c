@@ -75,9 +75,10 @@ static GpuflowArray *process(GstGpuflowElement *self, GstBuffer *buffer, Gpuflow
     return NULL;
   }
   const GstGpuflowInfo *info = &self->inlet.info;
-  gpuflow_step_set_fields(((Element *)self)->step,
-                          info->is_interleaved ||
-                              (info->is_mixed && GST_BUFFER_FLAG_IS_SET(buffer, GST_VIDEO_BUFFER_FLAG_INTERLACED)));
+  gpuflow_step_set_fields(
+      ((Element *)self)->step,
+      info->is_interleaved ||
+          (info->is_mixed && GST_BUFFER_FLAG_IS_SET(buffer, GST_VIDEO_BUFFER_FLAG_INTERLACED)));
   array = gpuflow_step_record(((Element *)self)->step, array, operand, error);
   GpuflowPlacement placement;
   if (operation_of(self)->result == GPUFLOW_RESULT_RESIZED &&

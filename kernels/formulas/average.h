@@ -13,8 +13,9 @@ GPUFLOW_FORMULA(exact_mean) {
   return *state / gpuflow_min(age + 1, k[0]);
 }
 
-/* For floats, whose sum must never have a sample taken out of it: that would leave its rounding error behind, or
- * its NaN. The second of x is what the window holds of the last round, and the state is the sum of this one. */
+/* For floats, whose sum must never have a sample taken out of it: that would leave its rounding error behind,
+ * or its NaN. The second of x is what the window holds of the last round, and the state is the sum of this
+ * one. */
 GPUFLOW_FORMULA(float_mean) {
   *state = (age > floor(age / k[0]) * k[0] ? *state : 0) + x[0];
   return (*state + x[1]) / gpuflow_min(age + 1, k[0]);

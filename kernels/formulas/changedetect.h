@@ -57,7 +57,8 @@ GPUFLOW_FORMULA(above_noise) {
   const real measured = gpuflow_max(age - 1, 1);
   const real margin = 6 + 192 / (measured * measured);
   const real noise = age > 1 ? old : 0;
-  /* Each choice is between values worked out before it, so that a GPU divides once for a tile, and never branches. */
+  /* Each choice is between values worked out before it, so that a GPU divides once for a tile, and never
+   * branches. */
   const real later_level = gpuflow_max(margin * (noise + k[2] / measured), k[0]);
   const real level = age > 1 ? later_level : first_level;
   const bool changed = !(sample <= level);

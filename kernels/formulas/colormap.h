@@ -5,7 +5,9 @@ GPUFLOW_FORMULA(position) { return gpuflow_min(gpuflow_max((x[0] - x[1]) * x[2],
 /* A polynomial's four highest terms, and then four more. x: the position, and for the second the value of the
  * first. */
 GPUFLOW_FORMULA(high_terms) { return fma(fma(fma(k[0], x[0], k[1]), x[0], k[2]), x[0], k[3]); }
-GPUFLOW_FORMULA(low_terms) { return fma(fma(fma(fma(x[1], x[0], k[0]), x[0], k[1]), x[0], k[2]), x[0], k[3]); }
+GPUFLOW_FORMULA(low_terms) {
+  return fma(fma(fma(fma(x[1], x[0], k[0]), x[0], k[1]), x[0], k[2]), x[0], k[3]);
+}
 
 GPUFLOW_FORMULA(grey_level) { return (x[0] + 1) * (real)127.5; }
 

@@ -25,7 +25,8 @@ GPUFLOW_INLINE uint32_t add_chosen_bytes(uint32_t word, uint32_t chosen, uint32_
 
 // What a tile takes from the input, for the components on one grid to share. ACROSS and DOWN are the most
 // taps, or 0 if there are too many to unroll.
-template <int X_SHIFT, int Y_SHIFT, int N, bool STACKED, int X_SAMPLING, int ACROSS, int Y_SAMPLING, int DOWN, bool BY_FIELDS>
+template <int X_SHIFT, int Y_SHIFT, int N, bool STACKED, int X_SAMPLING, int ACROSS, int Y_SAMPLING, int DOWN,
+          bool BY_FIELDS>
 struct Footprint {
   const GpuflowResizing &resizing;
   GpuflowTaps rows, taps[N];
@@ -89,8 +90,9 @@ struct Footprint {
     Lanes<T, N * ACROSS> columns = spread<T, N * ACROSS>(-0.0);
 #pragma unroll(DOWN ? DOWN : 4)
     for (int row = 0; row < (DOWN ? DOWN : rows.count); row++) {
-      const auto values = unpack<T, TYPE, OFFSET, STEP>(load<N * ACROSS * STEP>(
-          port, rows.first + (row ? min(row, rows.count - 1) << BY_FIELDS : 0), (int64_t)taps[0].first * STEP, false));
+      const auto values = unpack<T, TYPE, OFFSET, STEP>(
+          load<N * ACROSS * STEP>(port, rows.first + (row ? min(row, rows.count - 1) << BY_FIELDS : 0),
+                                  (int64_t)taps[0].first * STEP, false));
       EACH_LANE(N * ACROSS) add<TYPE>(columns[i], rows, row, values[i]);
     }
     Lanes<T, N> sums = spread<T, N>(-0.0);
@@ -98,21 +100,23 @@ struct Footprint {
     return sums;
   }
 
-  // And where both ratios are whole and the samples are bytes, so that one instruction adds up a word's. They are
-  // added in the last bits of the float 2^23.
+  // And where both ratios are whole and the samples are bytes, so that one instruction adds up a word's. They
+  // are added in the last bits of the float 2^23.
   template <int OFFSET, int STEP>
   __device__ __forceinline__ Lanes<float, N> sum_bytes(const GpuflowPort &port) const {
     Lanes<uint32_t, N> sums = spread<uint32_t, N>(0x4b000000);
 #pragma unroll
     for (int row = 0; row < DOWN; row++) {
-      const auto words = load<N * ACROSS * STEP>(port, rows.first + row, (int64_t)taps[0].first * STEP, false);
+      const auto words =
+          load<N * ACROSS * STEP>(port, rows.first + row, (int64_t)taps[0].first * STEP, false);
       EACH_LANE(N) {
         uint32_t chosen = 0;
 #pragma unroll
         for (int tap = 0; tap < ACROSS; tap++) {
           const int at = OFFSET + (i * ACROSS + tap) * STEP;
           chosen |= 1U << at % 4 * 8;
-          if (tap + 1 == ACROSS || (at + STEP) / 4 != at / 4) sums[i] = add_chosen_bytes(words.word[at / 4], chosen, sums[i]), chosen = 0;
+          if (tap + 1 == ACROSS || (at + STEP) / 4 != at / 4)
+            sums[i] = add_chosen_bytes(words.word[at / 4], chosen, sums[i]), chosen = 0;
         }
       }
     }
@@ -137,7 +141,7 @@ struct Footprint {
   template <class T, GpuflowType TYPE, int OFFSET, int STEP>
   __device__ __forceinline__ Lanes<T, N> read(const GpuflowPort &port, int component) const {
     Lanes<T, N> sums = sum<T, TYPE, OFFSET, STEP>(port);
-    
+
     const T border = sizeof(T) == 4 ? resizing.borders[component].f32 : resizing.borders[component].f64;
     EACH_LANE(N)
     sums[i] = !is_inside[i]    ? border

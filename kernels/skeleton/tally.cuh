@@ -81,8 +81,9 @@ GPUFLOW_INLINE void add_bytes(Part<T, Sum> &part, const Lanes<T, N> &values) {
   part.counts = (uint32_t)nonzero << 16 | N;
 }
 
-// Most tallies of bytes count a mask. A warp's samples are all 0 or 255 if, and only if, their squares add up to
-// 255 times their magnitudes, and then the rest follows from their sum. Returns whether that has dealt with them.
+// Most tallies of bytes count a mask. A warp's samples are all 0 or 255 if, and only if, their squares add up
+// to 255 times their magnitudes, and then the rest follows from their sum. Returns whether that has dealt
+// with them.
 template <class T, int N>
 GPUFLOW_INLINE bool contribute_mask(const Lanes<T, N> &values, bool is_whole, Tile tile,
                                     const GpuflowConstant *constants) {
@@ -122,7 +123,8 @@ template <class Sum, bool WOVEN, int X_SHIFT, int Y_SHIFT, class T, int N>
 GPUFLOW_INLINE void tally(const GpuflowTask &task, Tile tile, const Lanes<T, N> &values,
                           const GpuflowConstant *constants) {
   if constexpr (sizeof(Sum) == 4 && !WOVEN && !X_SHIFT)
-    if (contribute_mask(values, tile.column + N <= task.columns & !constants[GPUFLOW_TALLY_BINS].integer, tile, constants))
+    if (contribute_mask(values, tile.column + N <= task.columns & !constants[GPUFLOW_TALLY_BINS].integer,
+                        tile, constants))
       return;
   const int64_t rest = ((task.columns + X_SHIFT) >> X_SHIFT) - (tile.column >> X_SHIFT);
   const uint32_t inside = tile.row & Y_SHIFT ? 0 : (1U << min(rest, (int64_t)N)) - 1;

@@ -35,9 +35,9 @@
       for (int i = done; i < count && taps[i].first < first + n; i++)                                        \
         add_taps_##real(&sums[i], &taps[i], columns, first, first + n);                                      \
     }                                                                                                        \
-    for (int i = 0; sizeof(real) == 4 && i < count; i++) sums[i] *= source->scale; \
-    for (int i = 0; sizeof(real) == 8 && i < count; i++) \
-      sums[i] /= gpuflow_taps_total(&taps[i]) * gpuflow_taps_total(&source->rows); \
+    for (int i = 0; sizeof(real) == 4 && i < count; i++) sums[i] *= source->scale;                           \
+    for (int i = 0; sizeof(real) == 8 && i < count; i++)                                                     \
+      sums[i] /= gpuflow_taps_total(&taps[i]) * gpuflow_taps_total(&source->rows);                           \
   }                                                                                                          \
   GPUFLOW_VECTORISED static void mean_of_rows_##real(real *restrict a, const real *restrict b, int count) {  \
     for (int i = 0; i < count; i++) a[i] = (a[i] + b[i]) * (real)0.5;                                        \
@@ -89,7 +89,8 @@ void gpuflow_machine_resize(const Machine *machine, const GpuflowInstruction *in
 
   Source source = {format->type,
                    &format->components[instruction->component],
-                   port->data + field * port->pitch, port->pitch << by_fields,
+                   port->data + field * port->pitch,
+                   port->pitch << by_fields,
                    gpuflow_axis_taps(down, down->sampling, down->most_taps, y),
                    resizing->across.scale * down->scale};
   const gint64 plane = machine->task->band ? span.row / machine->task->band : 0;

@@ -146,7 +146,8 @@ GPUFLOW_VECTORISED static void add_in(gboolean wide, void *restrict strip, int c
   for (int i = 0; !wide && i < count; i++) ((float *)strip)[i] = (float)(sums[i] += ((float *)strip)[i]);
 }
 
-void gpuflow_cpu_sum_back(gboolean wide, guint8 *last, gint64 step, gint64 n_strips, int count, double *sums) {
+void gpuflow_cpu_sum_back(gboolean wide, guint8 *last, gint64 step, gint64 n_strips, int count,
+                          double *sums) {
   fill(TRUE, &(double){-0.0}, count, sums);
   for (gint64 i = 0; i < n_strips; i++) add_in(wide, last - i * step, count, sums);
 }

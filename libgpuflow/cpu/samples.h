@@ -24,5 +24,6 @@ void gpuflow_cpu_fill(gboolean wide, const void *value, int count, void *strip);
 void gpuflow_cpu_patch(gboolean wide, const void *values, const void *gaps, const void *indexes,
                        const float *figures, int count, void *strip);
 
-/* Turns each of `n_strips`, which lie `step` bytes apart and end with `last`, into its sum with those after it. */
+/* Turns each of `n_strips`, which lie `step` bytes apart and end with `last`, into its sum with those after
+ * it. */
 void gpuflow_cpu_sum_back(gboolean wide, guint8 *last, gint64 step, gint64 n_strips, int count, double *sums);

@@ -196,7 +196,8 @@ static const void *kept(const Machine *machine, const GpuflowInstruction *instru
     memset(out, 0, span.count * lane_size(instruction));
   gpuflow_cpu_store(type, &machine->values[instruction->inputs[0]].data, 1, span.count, at);
   if (turn && memo->first_turn)
-    gpuflow_cpu_sum_back(instruction->wide, at, turn, (memo->data - memo->first_turn) / turn, span.count, temporary(machine));
+    gpuflow_cpu_sum_back(instruction->wide, at, turn, (memo->data - memo->first_turn) / turn, span.count,
+                         temporary(machine));
   return out;
 }
 

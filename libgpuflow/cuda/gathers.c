@@ -86,11 +86,11 @@ static void write_resizes(GpuflowWriter *writer, GpuflowValue value) {
   if (all[0] != value) return;
   for (guint i = 0; i < count; i++) declare(writer, all[i]);
   gpuflow_write_line(writer, "%s{", on_its_rows(first));
-  gpuflow_write_line(writer,
-                     "const Footprint<%u, %u, %u, %u, %u, %u, %u, %u, %u> taps(task, tile, task.constants + %u);",
-                     first->x_shift, first->y_shift, lanes_of(writer, first),
-                     format->weave == GPUFLOW_WEAVE_STACKED, first->axes[0].sampling, first->axes[0].taps,
-                     first->axes[1].sampling, first->axes[1].taps, first->by_fields, first->constant);
+  gpuflow_write_line(
+      writer, "const Footprint<%u, %u, %u, %u, %u, %u, %u, %u, %u> taps(task, tile, task.constants + %u);",
+      first->x_shift, first->y_shift, lanes_of(writer, first), format->weave == GPUFLOW_WEAVE_STACKED,
+      first->axes[0].sampling, first->axes[0].taps, first->axes[1].sampling, first->axes[1].taps,
+      first->by_fields, first->constant);
   for (guint i = 0; i < count; i++) {
     const GpuflowInstruction *resize = instruction_at(writer, all[i]);
     const GpuflowComponent *component = &format->components[resize->component];

@@ -31,12 +31,13 @@ guint gpuflow_pass_lanes(const GpuflowPass *pass) {
   for (guint i = 0; i < pass->instructions->len; i++) {
     const GpuflowInstruction *instruction = gpuflow_instruction_at(pass->instructions, i);
     if (instruction->opcode == GPUFLOW_AROUND && instruction->radius == 1) least_bytes = 32;
-    if (instruction->opcode == GPUFLOW_RESIZE) resizes |= instruction->axes[0].sampling != GPUFLOW_BLOCKS || instruction->axes[0].taps != 2;
+    if (instruction->opcode == GPUFLOW_RESIZE)
+      resizes |= instruction->axes[0].sampling != GPUFLOW_BLOCKS || instruction->axes[0].taps != 2;
     if (instruction->opcode == GPUFLOW_WINDOW) radius = MAX(radius, instruction->radius);
   }
   /* The fewest with which a thread moves 16 bytes of some plane, and whole words of each. A window's margins
-   * are computed by two threads, so it takes up to 64 bytes to make them the lesser part. A resize, unless it halves, reads
-   * single samples, which are the closer across a warp the fewer lanes there are. */
+   * are computed by two threads, so it takes up to 64 bytes to make them the lesser part. A resize, unless it
+   * halves, reads single samples, which are the closer across a warp the fewer lanes there are. */
   for (guint lanes = has(pass, GPUFLOW_RESAMPLE) ? 8 : 4;; lanes *= 2) {
     gboolean is_wide = resizes, is_whole = TRUE;
     for (guint i = 0; i < pass->ports->len; i++) {
@@ -84,7 +85,8 @@ static void write_store(GpuflowWriter *writer, const GpuflowInstruction *store) 
     gpuflow_write_line(writer, "pack<GpuflowType(%u), %u, %u, %s>(words, %s);", port->format.type,
                        component->offset, component->step, gpuflow_real_type(store), values);
   }
-  g_autofree char *rest = g_strdup_printf("(tile.column >> %u) * %u, words, tile.is_whole", first->x_shift, first->step);
+  g_autofree char *rest =
+      g_strdup_printf("(tile.column >> %u) * %u, words, tile.is_whole", first->x_shift, first->step);
   const gboolean has_spare_row = port->format.interlaced && store->y_shift;
   gpuflow_write_line(writer, "store(task.ports[%u], tile.row >> %u, %u && tile.row + %u >= task.rows, %s);",
                      store->port, store->y_shift, !has_spare_row, 1U << store->y_shift, rest);
@@ -146,8 +148,10 @@ static void write_kept(GpuflowWriter *writer, GpuflowValue value) {
                        "auto v%u = spread<float, %u>(__ldg((const float *)task.ports[%u].data + %u));", value,
                        writer->lanes, kept->port, kept->component);
   } else if (kept->sums) {
-    gpuflow_write_line(writer, "auto v%u = last_round<GpuflowType(%u), %u>(task.memos[%u], task.rows, tile.row, tile.column, v%u);",
-                       value, kept->memo_type, gpuflow_type_size(kept->memo_type), kept->memo, kept->inputs[0]);
+    gpuflow_write_line(
+        writer,
+        "auto v%u = last_round<GpuflowType(%u), %u>(task.memos[%u], task.rows, tile.row, tile.column, v%u);",
+        value, kept->memo_type, gpuflow_type_size(kept->memo_type), kept->memo, kept->inputs[0]);
   } else {
     gpuflow_write_line(writer, "auto v%u = v%u;", value, kept->inputs[0]);
     gpuflow_write_line(

@@ -165,6 +165,7 @@ GpuflowProgram *gpuflow_program_build(const GpuflowOrder *order, const GpuflowLa
       (wanted && !gpuflow_layout_check(wanted, error)))
     return NULL;
   return build_stages(
-      (GpuflowBuilder){operation, order->settings, .is_trial = order->is_trial, .has_fields = order->has_fields, .step_input = input, .wanted = wanted},
+      (GpuflowBuilder){operation, order->settings, .is_trial = order->is_trial,
+                       .has_fields = order->has_fields, .step_input = input, .wanted = wanted},
       input, operand, error);
 }

@@ -38,7 +38,8 @@ GpuflowValue gpuflow_builder_table(GpuflowBuilder *builder, const float *numbers
 static GpuflowValue add_earlier(GpuflowBuilder *builder, guint component, guint count, gboolean sums) {
   GpuflowProgram *program = builder->program;
   gboolean is_sound = component < program->input.format.n_components && count >= 1 && count <= 65536 &&
-                      (!program->period || program->period == count) && (!sums || gpuflow_type_is_float(program->input.format.type));
+                      (!program->period || program->period == count) &&
+                      (!sums || gpuflow_type_is_float(program->input.format.type));
   if (!gpuflow_builder_require(builder, is_sound, "asked for an impossible earlier frame")) return 0;
   GpuflowInstruction instruction = gpuflow_builder_like(builder, GPUFLOW_EARLIER, component);
   instruction.inputs[instruction.n_inputs++] = component;

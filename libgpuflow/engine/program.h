@@ -124,7 +124,7 @@ typedef struct GpuflowProgram {
   GpuflowValue outputs[GPUFLOW_MAX_COMPONENTS];
   guint8 digest[GPUFLOW_DIGEST_SIZE]; /* of all the above but sizes */
   gboolean changes_nothing, keeps_places;
-  gboolean heeds_fields; /* it would be another for a frame with fields, or without */
+  gboolean heeds_fields;       /* it would be another for a frame with fields, or without */
   guint reach;                 /* how far away the neighbours are that it reads; 0 for a point step */
   struct GpuflowProgram *next; /* the step's next stage, or NULL */
   gboolean from_input;     /* it takes the step's input, and any operand is the result of the stage before */

@@ -171,7 +171,9 @@ gboolean gpuflow_step_check(GpuflowStep *step, GpuflowChain *chain, gboolean has
   if (!has_text) return TRUE;
   step->is_stale = TRUE;
   GpuflowLayout layout = gpuflow_layout_image(GPUFLOW_F32, 1, 1, 1, FALSE);
-  g_autoptr(GpuflowProgram) program = gpuflow_program_build(&(GpuflowOrder){step->operation, step->settings, .is_trial = TRUE}, &layout, has_operand ? &layout : NULL, error);
+  g_autoptr(GpuflowProgram) program =
+      gpuflow_program_build(&(GpuflowOrder){step->operation, step->settings, .is_trial = TRUE}, &layout,
+                            has_operand ? &layout : NULL, error);
   if (!program || !program->source || !chain) return program != NULL;
   return chain->engine->backend->check_kernel(chain->engine->backend, program, error);
 }
@@ -181,7 +183,8 @@ static gboolean update_program(GpuflowStep *step, const GpuflowLayout *input, co
   GpuflowProgram *old = step->program;
   if (old && !step->is_stale && gpuflow_program_takes(old, input, operand)) return TRUE;
   g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&step->lock);
-  const GpuflowOrder order = {step->operation, step->settings, step->wanted.channels ? &step->wanted : NULL, step->has_fields};
+  const GpuflowOrder order = {step->operation, step->settings, step->wanted.channels ? &step->wanted : NULL,
+                              step->has_fields};
   GpuflowProgram *program = gpuflow_program_build(&order, input, operand, error);
   if (!program) return FALSE;
   if (!gpuflow_program_inherit(program, old)) step->position = 0;

@@ -22,8 +22,10 @@ static const GpuflowParameter parameters[] = {
 static GpuflowValue sliding_mean(GpuflowBuilder *builder, guint component, double frames) {
   const gboolean is_float = gpuflow_type_is_float(gpuflow_builder_layout(builder)->format.type);
   const GpuflowValue x = gpuflow_builder_input(builder, component),
-                     old = (is_float ? gpuflow_builder_last_round : gpuflow_builder_earlier)(builder, component, (guint)frames);
-  const GpuflowCall call = {is_float ? &float_mean_formula : &exact_mean_formula, {x, old}, {frames}, .rounds = TRUE};
+                     old = (is_float ? gpuflow_builder_last_round : gpuflow_builder_earlier)(
+                         builder, component, (guint)frames);
+  const GpuflowCall call = {
+      is_float ? &float_mean_formula : &exact_mean_formula, {x, old}, {frames}, .rounds = TRUE};
   return gpuflow_builder_apply(builder, &call);
 }
 
@@ -47,8 +49,10 @@ const GpuflowOperation gpuflow_average_operation = {
     .name = "average",
     .summary = "Averages images over time",
     .details =
-        "It starts with the mean of the frames so far. A NaN or an infinity spoils only the sliding means that hold it, "
-        "and passes through an exponential one without entering it. To keep the fractions, convert to floats first.",
+        "It starts with the mean of the frames so far. A NaN or an infinity spoils only the sliding means "
+        "that hold it, "
+        "and passes through an exponential one without entering it. To keep the fractions, convert to floats "
+        "first.",
     .parameters = parameters,
     .n_parameters = G_N_ELEMENTS(parameters),
     .build = build,

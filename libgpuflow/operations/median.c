@@ -20,9 +20,11 @@ static const GpuflowParameter parameters[] = {
 static void sort(GpuflowBuilder *builder, GpuflowValue *values, guint count) {
   const GpuflowFormat *format = &gpuflow_builder_layout(builder)->format;
   if (count == 3 && gpuflow_format_lowest(format) == 0 && !gpuflow_type_is_wide(format->type)) {
-    const GpuflowFormula *const ranks[] = {&least_of_three_formula, &middle_of_three_formula, &greatest_of_three_formula};
+    const GpuflowFormula *const ranks[] = {&least_of_three_formula, &middle_of_three_formula,
+                                           &greatest_of_three_formula};
     const GpuflowValue a = values[0], b = values[1], c = values[2];
-    for (guint i = 0; i < 3; i++) values[i] = gpuflow_builder_apply(builder, &(GpuflowCall){ranks[i], {a, b, c}});
+    for (guint i = 0; i < 3; i++)
+      values[i] = gpuflow_builder_apply(builder, &(GpuflowCall){ranks[i], {a, b, c}});
     return;
   }
   for (guint run = 1; run < count; run *= 2) {
@@ -66,7 +68,8 @@ static gboolean build(GpuflowBuilder *builder, GError **error) {
   for (guint i = 0; i < format->n_components; i++) {
     if (format->components[i].role == GPUFLOW_ROLE_ALPHA) continue;
     GpuflowValue value = gpuflow_builder_input(builder, i);
-    if (gpuflow_type_is_float(format->type)) value = gpuflow_builder_apply(builder, &(GpuflowCall){&orderly_formula, {value}});
+    if (gpuflow_type_is_float(format->type))
+      value = gpuflow_builder_apply(builder, &(GpuflowCall){&orderly_formula, {value}});
     gpuflow_builder_output(builder, i, median(builder, value, size));
   }
   return TRUE;

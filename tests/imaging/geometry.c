@@ -35,7 +35,8 @@ static void test_scale_extremes(void) {
 
 static void test_level_stays(void) {
   g_autoptr(Rig) rig = rig_new_steps("gpuscale width=7 height=5");
-  g_autoptr(Frame) in = frame_new(&(Format){TENSOR_PIXELS, "uint32", 1}, 31, 17), out = frame_new(&in->format, 7, 5);
+  g_autoptr(Frame) in = frame_new(&(Format){TENSOR_PIXELS, "uint32", 1}, 31, 17),
+                   out = frame_new(&in->format, 7, 5);
   EACH_PLACE(in) in->planes[0].samples[i] = 4000000001;
   EACH_PLACE(out) out->planes[0].samples[i] = 4000000001;
   rig_push(rig, in);
@@ -93,7 +94,8 @@ static void test_large(void) {
     trial_add((Trial){{VIDEO, names[i]}, "128x24 192x36 256x30"}, "gpuscale width=64 height=12");
     trial_add((Trial){{VIDEO, names[i]}, "88x48"}, "gpuscale width=64 height=24 add-borders=true");
   }
-  trial_add((Trial){{VIDEO, "NV12", .interlaced = TRUE}, "128x24 192x38 64x6"}, "gpuscale width=64 height=12");
+  trial_add((Trial){{VIDEO, "NV12", .interlaced = TRUE}, "128x24 192x38 64x6"},
+            "gpuscale width=64 height=12");
   trial_add((Trial){{VIDEO, "I420"}, "321x240"}, "gpuscale width=1283 height=721");
   trial_add((Trial){{VIDEO, "YUY2"}, LARGE_SIZE}, "gpucrop left=101 right=7 top=133 bottom=50");
   trials_run();

@@ -63,7 +63,9 @@ Frame *model_scale(Model *model, const Frame *in) {
     EACH_PLACE(plane) { plane->samples[i] = border; }
     scale_plane(method, &in->planes[p], picture, (plane->width - picture->width) / 2,
                 (plane->height - picture->height) / 2,
-                in->format.interlaced && in->height != inner->height && MIN(in->planes[p].height, picture->height) > 1, plane);
+                in->format.interlaced && in->height != inner->height &&
+                    MIN(in->planes[p].height, picture->height) > 1,
+                plane);
   }
   return out;
 }

@@ -224,7 +224,8 @@ GstBuffer *frame_to_buffer(const Frame *frame) {
     const Plane *plane = &frame->planes[i];
     Placement at = place(frame, i, &size);
     /* Interlaced chroma has as many rows in each field, so it may have one more than the picture needs. */
-    const gsize rows = plane->height, is_paired = frame->format.interlaced && i && GST_VIDEO_FORMAT_INFO_H_SUB(video_info(frame).finfo, i);
+    const gsize rows = plane->height, is_paired = frame->format.interlaced && i &&
+                                                  GST_VIDEO_FORMAT_INFO_H_SUB(video_info(frame).finfo, i);
     for (gsize y = 0; y < rows + (is_paired && rows % 2); y++)
       for (gsize x = 0; x < (gsize)plane->width; x++)
         write_sample(frame, plane->samples[(y < rows ? y : MAX(rows, 2) - 2) * plane->width + x],

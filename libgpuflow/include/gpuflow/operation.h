@@ -142,7 +142,8 @@ GPUFLOW_API const GpuflowLayout *gpuflow_builder_wanted(GpuflowBuilder *builder)
  * come before any call that gives a value. */
 GPUFLOW_API void gpuflow_builder_convert(GpuflowBuilder *builder, const GpuflowLayout *like);
 
-/* A whole operation: crops and scales. Around the picture the result is black. Each field is scaled by itself. */
+/* A whole operation: crops and scales. Around the picture the result is black. Each field is scaled by
+ * itself. */
 GPUFLOW_API void gpuflow_builder_place(GpuflowBuilder *builder, const GpuflowPlacement *placement,
                                        GpuflowSampling across, GpuflowSampling down);
 
@@ -217,8 +218,8 @@ GPUFLOW_API GpuflowValue gpuflow_builder_table(GpuflowBuilder *builder, const fl
  * by `count`. */
 GPUFLOW_API GpuflowValue gpuflow_builder_earlier(GpuflowBuilder *builder, guint component, guint count);
 
-/* For a sliding sum that never subtracts. Frames come in rounds of `count`, and this is the sum of those from the
- * round before that are fewer than `count` frames ago. The input must be floats. `age` is as above. */
+/* For a sliding sum that never subtracts. Frames come in rounds of `count`, and this is the sum of those from
+ * the round before that are fewer than `count` frames ago. The input must be floats. `age` is as above. */
 GPUFLOW_API GpuflowValue gpuflow_builder_last_round(GpuflowBuilder *builder, guint component, guint count);
 
 /* One of the figures of the routine in the stage before, at every place. */
