@@ -5,7 +5,7 @@
 
 #include "kernels/table.h"
 
-enum { GPUFLOW_MAX_TAPES = 3 };
+enum { GPUFLOW_MAX_TAPES = 4 };
 
 /* How many of something a stream's frames make: one when there are `first`, and one more for `every` after
  * those. Zeros stand for one a frame. An image is one frame. */
@@ -66,7 +66,7 @@ GPUFLOW_INLINE GpuflowWork gpuflow_routine_work(const GpuflowRoutineTask *task, 
                             tasks + constants[GPUFLOW_ROUTINE_SETTINGS].integer,
                             constants[GPUFLOW_ROUTINE_TABLE].address,
                             task->memo.data,
-                            {tapes[0].address, tapes[1].address, tapes[2].address},
+                            {tapes[0].address, tapes[1].address, tapes[2].address, tapes[3].address},
                             to_write + constants[GPUFLOW_ROUTINE_REPORT].integer,
                             (int)task->memo.age,
                             constants[GPUFLOW_ROUTINE_POSITION].integer,
@@ -92,6 +92,13 @@ GPUFLOW_INLINE GpuflowWork gpuflow_routine_work(const GpuflowRoutineTask *task, 
 #define GPUFLOW_UNROLLED _Pragma("unroll")
 #else
 #define GPUFLOW_UNROLLED _Pragma("GCC unroll 32")
+#endif
+
+/* A loop over a constant number of lanes, whose values stay in registers. */
+#ifdef __CUDACC__
+#define GPUFLOW_EACH_LANE(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
+#else
+#define GPUFLOW_EACH_LANE(i, count) _Pragma("GCC unroll 8") for (int i = 0; i < (count); i++)
 #endif
 
 /* Each of these changes `*at` in one step, and gives what it held before. */

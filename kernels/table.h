@@ -52,6 +52,12 @@ typedef struct {
   uint8_t is_aligned; /* every row of every port starts at a multiple of 16 */
 } GpuflowTask;
 
+/* What a GPU keeps for launches whose table stays on the host. It is all zeros between them. */
+typedef struct {
+  uint32_t blocks_done;
+  uint64_t tallies[1024]; /* in place of the table's, since the link carries no atomics */
+} GpuflowEnding;
+
 /* The index of a place's entry in a list of constants. `column` may be as low as -across. */
 GPUFLOW_INLINE uint32_t gpuflow_task_channel(const GpuflowTask *task, int64_t column, uint32_t row) {
   return (uint32_t)((uint64_t)(column + task->across) % task->across) +

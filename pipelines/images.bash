@@ -2,19 +2,6 @@
 # shellcheck source=pipelines/source.bash
 . "$(dirname "$0")/source.bash"
 
-fail() {
-  echo "$*" >&2
-  exit 1
-}
-
-# Fails if OUTPUT is one of the INPUTs.
-keep_inputs() {
-  local input
-  for input in "${@:2}"; do
-    [[ ! ${input#file://} -ef $1 ]] || fail "\"$1\" is an input too: choose another name"
-  done
-}
-
 # Sets `width` and `height` from a SIZE such as 640x480.
 # shellcheck disable=SC2034
 parse_size() {
@@ -74,26 +61,4 @@ sequence_source() {
   done
   choose_decoder "$first"
   source=(multifilesrc "$(property location "$1")" "index=$start" "caps=$type,framerate=$2/1" ! "$decoder")
-}
-
-# gst-launch-1.0 waits for ever if an error comes before its main loop runs, so this ends it once it has printed one, with
-# the signal that the shell does not remark on.
-launch() {
-  local pid line
-  (echo "$BASHPID" && LANGUAGE=en exec gst-launch-1.0 -q "$@" 2>&1) | {
-    read -r pid
-    while IFS= read -r line; do
-      printf '%s\n' "$line" >&2
-      [[ $line != "ERROR: pipeline doesn't want to preroll." ]] || kill -PIPE "$pid" 2>/dev/null || true
-    done
-  }
-}
-
-# Runs the ELEMENTs into OUTPUT, which is replaced only if they succeed: filesink empties its file before the first error.
-write_whole() {
-  partial=$1.partial-$$
-  trap 'rm -f -- "$partial"' EXIT
-  launch "${@:2}" ! filesink "$(property location "$partial")" || exit 1
-  [[ -s $partial ]] || fail "Nothing could be decoded, so \"$1\" is not written"
-  mv -T -- "$partial" "$1"
 }

@@ -21,13 +21,22 @@ video_source() {
   fi
 }
 
+# Sets the array `source` to the elements that give the samples of a FILE or a URI, such as a WAV file, as they are.
+# shellcheck disable=SC2034
+signal_source() {
+  if [[ $1 == *://* ]]; then
+    source=(uridecodebin "$(property uri "$1")" ! audioconvert)
+  elif [[ $(head -c 12 -- "$1" | tr -cd '[:upper:]') == R*WAVE ]]; then
+    source=(filesrc "$(property location "$1")" ! wavparse) # audioconvert takes no more than 64 channels
+  else
+    source=(filesrc "$(property location "$1")" ! decodebin ! audioconvert)
+  fi
+}
+
 # Sets the array `sink` to the elements that write raw video to the WebM file OUTPUT, unless that is the INPUT.
 # shellcheck disable=SC2034
 webm_sink() {
-  if [[ $2 -ef $1 || $2 == file://* && ${2#file://} -ef $1 ]]; then
-    echo "\"$1\" is the input too: rename that first" >&2
-    exit 1
-  fi
+  keep_inputs "$1" "$2"
   sink=(
     videoconvert ! 'video/x-raw,format=I420,colorimetry=bt601,chroma-site=jpeg' !
     vp8enc deadline=1 cpu-used=8 target-bitrate=4000000 ! webmmux ! filesink "$(property location "$1")"
@@ -38,4 +47,51 @@ webm_sink() {
 property() {
   local value=${2//\\/\\\\}
   printf '%s="%s"' "$1" "${value//\"/\\\"}"
+}
+
+fail() {
+  echo "$*" >&2
+  exit 1
+}
+
+# Fails if OUTPUT is one of the INPUTs.
+keep_inputs() {
+  local input
+  for input in "${@:2}"; do
+    [[ ! ${input#file://} -ef $1 ]] || fail "\"$1\" is an input too: choose another name"
+  done
+}
+
+# Becomes gst-launch-1.0. That waits for ever if an error comes before its main loop runs, so it is ended once it has printed one,
+# with the signal that the shell does not remark on.
+launch() {
+  local pid=$BASHPID line
+  LANGUAGE=en exec gst-launch-1.0 -q "$@" 2> >(
+    trap '' INT
+    while IFS= read -r line; do
+      printf '%s\n' "$line" >&2
+      [[ $line != "ERROR: pipeline doesn't want to preroll." ]] || kill -PIPE "$pid" 2>/dev/null || true
+    done
+  )
+}
+
+# Runs the ELEMENTs into OUTPUT, which is replaced only if they succeed: filesink empties its file before the first error.
+write_whole() {
+  partial=$1.partial-$$
+  trap 'rm -f -- "$partial"' EXIT
+  (launch "${@:2}" ! filesink "$(property location "$partial")") || exit 1
+  [[ -s $partial ]] || fail "Nothing could be decoded, so \"$1\" is not written"
+  mv -T -- "$partial" "$1"
+}
+
+# Becomes a pipeline that prints the events in `source`, and saves each to FOLDER with so many SECONDS on each side. The PROPERTYs are
+# the detector's.
+record_bursts() {
+  mkdir -p -- "$1"
+  launch -e "${source[@]}" ! tee name=signal \
+    signal. ! gate.sink \
+    signal. ! queue ! gpuupload ! gpuchangedetect method=energy "${@:3}" ! gpuevents ! tee name=events \
+    events. ! gate.control \
+    events. ! fdsink sync=false async=false \
+    gpugate name=gate "pre-roll=$2" "post-roll=$2" ! gpuclipsink "$(property location "${1//%/%%}/burst-%03d.wav")"
 }

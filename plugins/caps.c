@@ -165,14 +165,12 @@ static gboolean is_planar_audio(const GstStructure *structure) {
 
 /* Not through GstAudioInfo, which refuses many channels with no mask. */
 static gboolean audio_layout(GpuflowLayout *layout, const GstStructure *structure, GError **error) {
-  for (guint i = 0; i < G_N_ELEMENTS(types); i++) {
-    if (g_strcmp0(gst_structure_get_string(structure, "format"), types[i].audio) != 0) continue;
-    *layout =
-        gpuflow_layout_signal(types[i].type, 1, get_count(structure, "channels"), is_planar_audio(structure));
-    layout->rate = get_count(structure, "rate");
-    return TRUE;
-  }
-  return refuse(error, structure, "Audio needs a format");
+  const char *format = gst_structure_get_string(structure, "format");
+  if (!format) return refuse(error, structure, "Audio needs a format");
+  *layout = gpuflow_layout_signal(gst_gpuflow_audio_type(format), 1, get_count(structure, "channels"),
+                                  is_planar_audio(structure));
+  layout->rate = get_count(structure, "rate");
+  return TRUE;
 }
 
 /* Returns how many there are without the trailing ones, or 0 if they are not one to three positive numbers.
@@ -308,10 +306,22 @@ static void append_reshaped(GstCaps *caps, const GstStructure *structure, Gpuflo
   append(caps, open);
 }
 
+/* Only the step knows, once it has the input's caps. The same rate and channels come first, for a source to
+ * choose. */
+static void append_derived(GstCaps *caps, const GstStructure *structure) {
+  static const char *const names[] = {"audio/x-raw", "other/tensors", "video/x-raw", "video/x-bayer"};
+  if (gst_structure_has_name(structure, names[0])) append_reshaped(caps, structure, GPUFLOW_RESULT_CONVERTED);
+  for (guint i = 0; i < G_N_ELEMENTS(names); i++) append(caps, gst_structure_new_empty(names[i]));
+}
+
 void gst_gpuflow_caps_append_opposite(GstCaps *caps, const GstStructure *structure, GstPadDirection direction,
                                       GpuflowResult result) {
   const gboolean is_audio = gst_structure_has_name(structure, "audio/x-raw"),
                  is_mask = result == GPUFLOW_RESULT_MASK && !is_audio;
+  if (result == GPUFLOW_RESULT_DERIVED) {
+    append_derived(caps, structure);
+    return;
+  }
   if (result == GPUFLOW_RESULT_RESIZED || result == GPUFLOW_RESULT_CONVERTED) {
     append_reshaped(caps, structure, result);
     return;

@@ -1,6 +1,7 @@
 #include "element.h"
 
 #include "bridge.h"
+#include "memory.h"
 #include "operand.h"
 #include "segment.h"
 
@@ -52,6 +53,8 @@ static gboolean set_caps(GstGpuflowElement *self, GstCaps *caps) {
   }
   self->duration = self->inlet.info.duration;
   result = gst_caps_fixate(result);
+  self->gives_planar_audio = self->inlet.info.is_planar_audio &&
+                             gst_structure_has_name(gst_caps_get_structure(result, 0), "audio/x-raw");
   return gst_gpuflow_delivery_push_event(self->delivery, gst_event_new_caps(result));
 }
 
@@ -157,14 +160,15 @@ static gboolean src_query(GstPad *pad, GstObject *parent, GstQuery *query) {
   if (GST_QUERY_TYPE(query) == GST_QUERY_CAPS) return query_caps(self, pad, query);
   if (gst_gpuflow_element_answer_chain_query(self, query) || gives_context(self, query)) return TRUE;
   if (!gst_pad_query_default(pad, parent, query)) return FALSE;
-  GstClockTime duration = self->duration, least, most;
+  if (GST_QUERY_TYPE(query) != GST_QUERY_LATENCY) return TRUE;
+  GstClockTime duration = self->duration, delay = self->delay, least, most;
   gboolean is_live;
-  if (GST_QUERY_TYPE(query) == GST_QUERY_LATENCY && gst_gpuflow_segment_ends_at(self) &&
-      GST_CLOCK_TIME_IS_VALID(duration)) {
-    gst_query_parse_latency(query, &is_live, &least, &most);
-    if (GST_CLOCK_TIME_IS_VALID(most))
-      gst_query_set_latency(query, is_live, least, most + GST_GPUFLOW_MIN_IN_FLIGHT * duration);
-  }
+  const GstClockTime held = gst_gpuflow_segment_ends_at(self) && GST_CLOCK_TIME_IS_VALID(duration)
+                                ? GST_GPUFLOW_MIN_IN_FLIGHT * duration
+                                : 0;
+  gst_query_parse_latency(query, &is_live, &least, &most);
+  gst_query_set_latency(query, is_live, least + delay,
+                        GST_CLOCK_TIME_IS_VALID(most) ? most + delay + held : most);
   return TRUE;
 }
 
@@ -232,13 +236,21 @@ static void finalize(GObject *object) {
   G_OBJECT_CLASS(gst_gpuflow_element_parent_class)->finalize(object);
 }
 
+/* A buffer that stands for no result has come this far for the sake of its job and its reports. */
+static GstFlowReturn push_result(GstPad *pad, GstBuffer *buffer) {
+  if (gst_buffer_get_size(buffer) || !gst_gpuflow_buffer_get_idle_job(buffer))
+    return gst_pad_push(pad, buffer);
+  gst_buffer_unref(buffer);
+  return GST_PAD_IS_FLUSHING(pad) ? GST_FLOW_FLUSHING : GST_FLOW_OK;
+}
+
 static void gst_gpuflow_element_class_init(GstGpuflowElementClass *klass) {
   G_OBJECT_CLASS(klass)->constructed = constructed;
   G_OBJECT_CLASS(klass)->finalize = finalize;
   klass->parent.change_state = change_state;
   klass->parent.request_new_pad = request_pad;
   klass->parent.release_pad = release_pad;
-  klass->outlet = (GstGpuflowOutlet){gst_pad_push, gst_pad_push_event};
+  klass->outlet = (GstGpuflowOutlet){push_result, gst_pad_push_event};
 }
 
 static void gst_gpuflow_element_init(GstGpuflowElement *self) { self->duration = GST_CLOCK_TIME_NONE; }

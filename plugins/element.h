@@ -10,6 +10,17 @@
 
 typedef struct GstGpuflowOperand GstGpuflowOperand;
 
+/* Of an element whose results come at a pace of their own: see pace.h. */
+typedef struct {
+  guint64 most_frames;  /* that it takes at once */
+  GpuflowLayout result; /* of one */
+  gint64 every,
+      first;     /* frames from each to the next, and from the last buffer's start to that of its first */
+  guint64 count; /* in that buffer, */
+  GstClockTime timestamp; /* which had this */
+  gboolean owes_discont;
+} GstGpuflowPace;
+
 typedef struct GstGpuflowElement {
   GstElement parent;
   GstPad *sink, *src;
@@ -20,11 +31,13 @@ typedef struct GstGpuflowElement {
   /* The stream's thread's own, but `chain` is set under the object lock, for others to read under it. */
   GpuflowChain *chain; /* of the last array */
   GstGpuflowInlet inlet;
-  gboolean ends_segment;
+  gboolean ends_segment, gives_planar_audio;
+  GstGpuflowPace pace;
   struct GstGpuflowElement *next; /* a reference, or NULL: see segment.h */
 
   atomic_bool needs_caps;        /* a property has changed what the result is */
   _Atomic GstClockTime duration; /* of the last buffer */
+  _Atomic GstClockTime delay;    /* from the start of a result to the end of the samples that it needs */
 } GstGpuflowElement;
 
 typedef struct {
@@ -32,6 +45,7 @@ typedef struct {
   gboolean gives_masks;  /* and nothing else */
   gboolean starts_chain; /* arrays move to `chain`, which the subclass sets */
   gboolean gives_host_memory, takes_operand;
+  gboolean gives_parts;   /* a buffer may give any number of results, each in a buffer of its own */
   gboolean gives_reports; /* and no samples: its outlet gets buffers with none */
   GstGpuflowOutlet outlet;
 

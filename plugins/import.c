@@ -224,12 +224,15 @@ void gst_gpuflow_buffer_copy_metadata(GstBuffer *to, GstBuffer *from, const Gpuf
   }
 }
 
-void gst_gpuflow_buffer_describe(GstBuffer *buffer, const GstGpuflowInfo *info, const GpuflowLayout *layout) {
-  if (!info->is_planar_audio) return;
-  const GstAudioFormat format = gst_gpuflow_audio_format(layout->format.type);
+void gst_gpuflow_buffer_describe(GstBuffer *buffer, gboolean is_planar_audio, const GpuflowLayout *layout) {
   GstAudioMeta *old = gst_buffer_get_audio_meta(buffer);
-  if (old && GST_AUDIO_INFO_FORMAT(&old->info) == format) return;
+  const GstAudioFormat format =
+      is_planar_audio ? gst_gpuflow_audio_format(layout->format.type) : GST_AUDIO_FORMAT_UNKNOWN;
+  if (old && GST_AUDIO_INFO_FORMAT(&old->info) == format && old->samples == layout->width &&
+      old->info.channels == (gint)layout->channels && old->info.rate == (gint)layout->rate)
+    return;
   if (old) gst_buffer_remove_meta(buffer, &old->meta);
+  if (!is_planar_audio || !layout->width) return;
   GstAudioInfo audio;
   gst_audio_info_set_format(&audio, format, (gint)layout->rate, (gint)layout->channels, NULL);
   audio.layout = GST_AUDIO_LAYOUT_NON_INTERLEAVED;

@@ -21,4 +21,4 @@ void gst_gpuflow_buffer_copy_metadata(GstBuffer *to, GstBuffer *from, const Gpuf
 
 /* Adds the meta that a packed buffer can't do without: GStreamer reads non-interleaved audio only through
  * one. */
-void gst_gpuflow_buffer_describe(GstBuffer *buffer, const GstGpuflowInfo *info, const GpuflowLayout *layout);
+void gst_gpuflow_buffer_describe(GstBuffer *buffer, gboolean is_planar_audio, const GpuflowLayout *layout);

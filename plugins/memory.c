@@ -203,6 +203,13 @@ GpuflowArray *gst_gpuflow_buffer_steal_array(GstBuffer *buffer, const GpuflowLay
   return array;
 }
 
+GpuflowJob *gst_gpuflow_buffer_get_idle_job(GstBuffer *buffer) {
+  const Memory *memory = whole_memory(buffer);
+  return memory && memory->array && gpuflow_array_is_empty(memory->array)
+             ? gpuflow_array_get_job(memory->array)
+             : NULL;
+}
+
 void gst_gpuflow_buffer_set_array(GstBuffer *buffer, GpuflowArray *array, gboolean on_host) {
   static GOnce labels[2] = {G_ONCE_INIT, G_ONCE_INIT};
   GstAllocator *allocator = g_once(&labels[on_host], new_label, on_host ? labels : NULL);

@@ -28,3 +28,7 @@ GpuflowPlace gst_gpuflow_memory_get_place(GstMemory *memory);
 /* Whether the data of a mapped memory stays where it is, unmapped too, for as long as nobody can write to it.
  */
 gboolean gst_gpuflow_memory_stays_put(GstMemory *memory);
+
+/* If the buffer's array is empty, because no result was due, the job that must run all the same. The buffer
+ * owns it. */
+GpuflowJob *gst_gpuflow_buffer_get_idle_job(GstBuffer *buffer);

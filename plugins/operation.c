@@ -2,6 +2,7 @@
 #include <gst/video/video.h>
 
 #include "operand.h"
+#include "pace.h"
 #include "regions.h"
 #include "shape.h"
 
@@ -52,6 +53,8 @@ static GstCaps *choose_caps(GstGpuflowElement *self, const GstCaps *input, GstCa
                             GError **error) {
   GpuflowStep *step = ((Element *)self)->step;
   g_autofree char *format = get_format(self);
+  if (operation_of(self)->result == GPUFLOW_RESULT_DERIVED)
+    return gst_gpuflow_pace_negotiate(self, step, operation_of(self)->gives_parts, input, error);
   if (operation_of(self)->result >= GPUFLOW_RESULT_RESIZED)
     return gst_gpuflow_shape_negotiate(step, operation_of(self), self->src, input, format, error);
   GpuflowLayout output;
@@ -79,6 +82,12 @@ static GpuflowArray *process(GstGpuflowElement *self, GstBuffer *buffer, Gpuflow
       ((Element *)self)->step,
       info->is_interleaved ||
           (info->is_mixed && GST_BUFFER_FLAG_IS_SET(buffer, GST_VIDEO_BUFFER_FLAG_INTERLACED)));
+  const GpuflowLayout input = *gpuflow_array_get_layout(array);
+  /* What a step makes of silence need not be silent, and elements skip the samples of a buffer with this
+   * flag. */
+  if (operation_of(self)->result == GPUFLOW_RESULT_DERIVED)
+    GST_BUFFER_FLAG_UNSET(buffer, GST_BUFFER_FLAG_GAP);
+
   array = gpuflow_step_record(((Element *)self)->step, array, operand, error);
   GpuflowPlacement placement;
   if (operation_of(self)->result == GPUFLOW_RESULT_RESIZED &&
@@ -87,8 +96,9 @@ static GpuflowArray *process(GstGpuflowElement *self, GstBuffer *buffer, Gpuflow
     gst_gpuflow_buffer_move_notes(buffer, &placement);
   }
   GpuflowReport *report = array && self->reporter ? gpuflow_step_take_report(((Element *)self)->step) : NULL;
-  if (report)
-    gst_gpuflow_reporter_add(self->reporter, report, buffer, &self->inlet, gpuflow_array_get_layout(array));
+  if (report) gst_gpuflow_reporter_add(self->reporter, report, buffer, &self->inlet, &input);
+  if (array && operation_of(self)->result == GPUFLOW_RESULT_DERIVED)
+    gst_gpuflow_pace_note(self, ((Element *)self)->step, buffer, &input, array);
   return array;
 }
 
@@ -165,11 +175,8 @@ static void get_property(GObject *object, guint id, GValue *value, GParamSpec *s
   if (G_VALUE_HOLDS_BOOLEAN(value)) g_value_set_boolean(value, g_array_index(numbers, double, 0) != 0);
   if (G_VALUE_HOLDS_INT(value)) g_value_set_int(value, (gint)g_array_index(numbers, double, 0));
   if (G_VALUE_HOLDS_DOUBLE(value)) g_value_set_double(value, g_array_index(numbers, double, 0));
-  for (guint i = 0; GST_VALUE_HOLDS_ARRAY(value) && i < numbers->len; i++) {
-    GValue entry = G_VALUE_INIT;
-    g_value_set_double(g_value_init(&entry, G_TYPE_DOUBLE), g_array_index(numbers, double, i));
-    gst_value_array_append_and_take_value(value, &entry);
-  }
+  for (guint i = 0; GST_VALUE_HOLDS_ARRAY(value) && i < numbers->len; i++)
+    gst_gpuflow_list_add_number(value, g_array_index(numbers, double, i));
 }
 
 static GType register_choices(const GpuflowOperation *operation, const GpuflowParameter *parameter) {
@@ -194,8 +201,9 @@ static GParamSpec *new_spec(const GpuflowOperation *operation, const GpuflowPara
   if (parameter->kind == GPUFLOW_PARAMETER_INTEGER)
     return g_param_spec_int(name, name, text, (gint)parameter->minimum, (gint)parameter->maximum,
                             (gint)parameter->initial, flags);
-  GParamSpec *number = g_param_spec_double(name, name, text, parameter->minimum, parameter->maximum,
-                                           parameter->initial, flags | GST_PARAM_CONTROLLABLE);
+  GParamSpec *number =
+      g_param_spec_double(name, name, text, parameter->minimum, parameter->maximum, parameter->initial,
+                          flags | (parameter->shapes_result ? 0 : GST_PARAM_CONTROLLABLE));
   return parameter->kind == GPUFLOW_PARAMETER_NUMBER ? number
                                                      : gst_param_spec_array(name, name, text, number, flags);
 }
@@ -219,6 +227,7 @@ static void init_class(gpointer g_class, gpointer data) {
   klass->gives_masks = operation->result == GPUFLOW_RESULT_MASK;
   klass->get_result = get_result;
   klass->takes_operand = operation->takes_operand;
+  klass->gives_parts = operation->gives_parts;
   klass->prepare = prepare;
   klass->choose_caps = choose_caps;
   klass->process = process;

@@ -3,6 +3,7 @@
 
 #include "import.h"
 #include "memory.h"
+#include "pace.h"
 #include "segment.h"
 
 #define CHAIN_QUERY "gpuflow-chain"
@@ -80,7 +81,7 @@ static GpuflowArray *record(GstGpuflowElement *self, GstBuffer *buffer, GpuflowA
   const GstGpuflowElementClass *klass = gst_gpuflow_element_class(self);
   GpuflowChain *chain = gpuflow_array_get_chain(array);
   if (chain != self->chain) gst_gpuflow_element_set_chain(self, gpuflow_chain_ref(chain));
-  if (klass->process) array = klass->process(self, buffer, array, error);
+  if (klass->process && !gpuflow_array_is_empty(array)) array = klass->process(self, buffer, array, error);
   return self->ends_segment && !klass->gives_reports ? gpuflow_array_to_keep(array, error) : array;
 }
 
@@ -97,7 +98,7 @@ static GstFlowReturn send(GstGpuflowElement *self, GstBuffer *buffer, GpuflowArr
     self->duration = GST_BUFFER_DURATION(buffer);
 
   g_autoptr(GError) error = NULL;
-  if (gst_gpuflow_element_class(self)->export &&
+  if (gst_gpuflow_element_class(self)->export && !gpuflow_array_is_empty(array) &&
       !gst_gpuflow_element_class(self)->export(self, &buffer, &array, &error))
     return gst_gpuflow_element_fail(self, buffer, error);
   if (!array) return push(self, buffer, NULL);
@@ -113,13 +114,70 @@ static GstFlowReturn send(GstGpuflowElement *self, GstBuffer *buffer, GpuflowArr
     return push(self, buffer, job);
   }
   gst_gpuflow_buffer_set_array(buffer, array, gst_gpuflow_element_class(self)->gives_host_memory);
-  gst_gpuflow_buffer_describe(buffer, &self->inlet.info, gpuflow_array_get_layout(array));
+  gst_gpuflow_buffer_describe(buffer, self->gives_planar_audio, gpuflow_array_get_layout(array));
   if (!job || job == earlier_job || self->ends_segment) return push(self, buffer, job);
   /* The buffer may be dropped or kept on its way, and a step with state must see it all the same. */
   g_autoptr(GpuflowJob) held = gpuflow_job_ref(job);
   GstFlowReturn flow = push(self, buffer, job);
   if (gpuflow_job_is_submitted(job) || gpuflow_job_wait(job, &error) || flow != GST_FLOW_OK) return flow;
   return gst_gpuflow_element_fail(self, NULL, error);
+}
+
+/* An empty buffer passes, except where it would pose as a result. */
+static GstFlowReturn pass_empty(GstGpuflowElement *self, GstBuffer *buffer) {
+  GpuflowJob *idle = gst_gpuflow_buffer_get_idle_job(buffer);
+  g_autoptr(GpuflowJob) job = idle ? gpuflow_job_ref(idle) : NULL;
+  if (job || !gst_gpuflow_element_class(self)->gives_parts) return push(self, buffer, job);
+  gst_buffer_unref(buffer);
+  return GST_FLOW_OK;
+}
+
+static GstBuffer *new_shell(GstBuffer *like) {
+  GstBuffer *shell = gst_buffer_new();
+  gst_gpuflow_buffer_copy_metadata(shell, like, NULL);
+  return shell;
+}
+
+/* Takes the buffer and the array, and sends each of the results that they complete in a buffer of its own. */
+static GstFlowReturn process_into_parts(GstGpuflowElement *self, GstBuffer *buffer, GpuflowArray *array) {
+  g_autoptr(GError) error = NULL;
+  if (!(array = record(self, buffer, array, &error))) return gst_gpuflow_element_fail(self, buffer, error);
+  const guint64 count = self->pace.count;
+  if (count <= 1) return send(self, buffer, array, NULL);
+  g_autoptr(GstBuffer) like = buffer;
+  g_autoptr(GpuflowArray) all = array;
+  const GpuflowLayout *one = &self->pace.result;
+  const guint64 length = one->format.kind == GPUFLOW_SIGNAL ? one->width : one->height;
+  self->pace.owes_discont = GST_BUFFER_IS_DISCONT(like);
+  GstFlowReturn flow = GST_FLOW_OK;
+  for (guint64 i = 0; i < count && (flow == GST_FLOW_OK || flow == GST_FLOW_NOT_LINKED); i++) {
+    GstBuffer *shell = new_shell(like);
+    GpuflowArray *part = gpuflow_array_slice(all, i * length, length, &error);
+    gst_gpuflow_pace_stamp(self, shell, i, 1);
+    flow = part ? send(self, shell, part, NULL) : gst_gpuflow_element_fail(self, shell, error);
+  }
+  return flow;
+}
+
+/* The same, a piece at a time if the buffer is long. */
+static GstFlowReturn process_in_cuts(GstGpuflowElement *self, GstBuffer *buffer, GpuflowArray *array) {
+  const GpuflowLayout layout = *gpuflow_array_get_layout(array);
+  const guint64 most = self->pace.most_frames;
+  if (layout.width <= most) return process_into_parts(self, buffer, array);
+  g_autoptr(GstBuffer) like = buffer;
+  g_autoptr(GpuflowArray) all = array;
+  g_autoptr(GError) error = NULL;
+  GstFlowReturn flow = GST_FLOW_OK;
+  for (guint64 first = 0; first < layout.width && (flow == GST_FLOW_OK || flow == GST_FLOW_NOT_LINKED);
+       first += most) {
+    GstBuffer *shell = new_shell(like);
+    GpuflowArray *cut = gpuflow_array_slice(all, first, MIN(most, layout.width - first), &error);
+    shell->pts = gst_gpuflow_time_of_frame(like->pts, (gint64)first, layout.rate);
+    shell->duration = GST_CLOCK_TIME_NONE;
+    if (first) GST_BUFFER_FLAG_UNSET(shell, GST_BUFFER_FLAG_DISCONT);
+    flow = cut ? process_into_parts(self, shell, cut) : gst_gpuflow_element_fail(self, shell, error);
+  }
+  return flow;
 }
 
 GstFlowReturn gst_gpuflow_element_process(GstGpuflowElement *self, GstBuffer *buffer) {
@@ -129,9 +187,10 @@ GstFlowReturn gst_gpuflow_element_process(GstGpuflowElement *self, GstBuffer *bu
   if (!gst_gpuflow_element_update_caps(self) || !gst_gpuflow_inlet_check(&self->inlet, &error) ||
       (klass->receive && !klass->receive(self, &buffer, &error)))
     return gst_gpuflow_element_fail(self, buffer, error);
-  if (gst_buffer_get_size(buffer) == 0) return push(self, buffer, NULL);
+  if (gst_buffer_get_size(buffer) == 0) return pass_empty(self, buffer);
   GpuflowArray *array = take_array(self, &buffer, &error);
   if (!array) return gst_gpuflow_element_fail(self, buffer, error);
+  if (klass->gives_parts) return process_in_cuts(self, buffer, array);
 
   /* With steps recorded already, an element upstream has tried this and found something in the way. */
   GpuflowJob *job = gpuflow_array_get_job(array);

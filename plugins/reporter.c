@@ -2,6 +2,8 @@
 
 #include <stdatomic.h>
 
+#include "bursts.h"
+#include "peaks.h"
 #include "regions.h"
 #include "summary.h"
 #include "tracker.h"
@@ -14,6 +16,8 @@ typedef struct {
   GpuflowReport *report;        /* under the reporter's lock; NULL once it has been read or forgotten */
   GstGpuflowTimes times;
   double interval;
+  gboolean is_signal;
+  GstGpuflowRuler ruler;         /* of a signal's frames */
   GpuflowChangedRegion *regions; /* once it has been read */
   guint n_regions;
 } Note;
@@ -31,11 +35,15 @@ struct GstGpuflowReporter {
 
   /* The stream's thread's own, for buffers with no timestamp. */
   GstClockTime next_time, first_arrival;
+  GstClockTime anchor; /* a signal's time is counted from here, in frames, so that no rounding adds up */
+  guint64 frames;
+  guint rate;
 
   GRecMutex lock; /* held while posting, which keeps the order */
   GQueue notes;   /* those not yet read, oldest first */
   GstGpuflowInterval summaries;
   GstGpuflowTracker tracker;
+  GstGpuflowBursts bursts;
   GstClockTime last_timestamp;
   GQueue flushed; /* the events that a flush has left for downstream */
 };
@@ -103,6 +111,10 @@ static void read_first(GstGpuflowReporter *reporter, GQueue *events) {
     g_autoptr(GArray) summaries = gpuflow_report_wait(report, NULL);
     if (summaries)
       gst_gpuflow_interval_add(&reporter->summaries, summaries, &note->times, note->interval, &reports);
+  } else if (reporter->kind == GPUFLOW_REPORTS_PEAKS) {
+    gst_gpuflow_peaks_add(report, &note->ruler, &reports);
+  } else if (note->is_signal) {
+    gst_gpuflow_bursts_add(&reporter->bursts, report, &note->ruler, note->times.duration, &reports);
   } else if (gpuflow_report_wait_changes(report, &changes, NULL)) {
     gst_gpuflow_tracker_add(&reporter->tracker, &changes, &note->times, &reports);
     note->n_regions = changes.n_regions;
@@ -160,23 +172,34 @@ static void read_dropped(GstGpuflowReporter *reporter) {
   g_queue_clear_full(&events, (GDestroyNotify)gst_mini_object_unref);
 }
 
-/* Fails if the buffer lies outside its segment, and so is not part of the stream. */
-static gboolean find_times(GstGpuflowReporter *reporter, const GstBuffer *buffer,
-                           const GstGpuflowInlet *inlet, const GpuflowLayout *layout,
-                           GstGpuflowTimes *times) {
-  GstClockTime time = GST_BUFFER_PTS(buffer), duration = GST_BUFFER_DURATION(buffer), end;
+/* The buffer's own timestamp and duration, or what stands in for them. */
+static GstGpuflowTimes place(GstGpuflowReporter *reporter, const GstBuffer *buffer,
+                             const GstGpuflowInlet *inlet, const GpuflowLayout *layout) {
+  GstClockTime time = GST_BUFFER_PTS(buffer), duration = GST_BUFFER_DURATION(buffer);
+  const gboolean is_timed = GST_CLOCK_TIME_IS_VALID(time);
   if (!GST_CLOCK_TIME_IS_VALID(duration))
-    duration = layout->rate ? gst_util_uint64_scale_round(layout->width, GST_SECOND, layout->rate)
+    duration = layout->rate ? gst_gpuflow_time_of_frame(0, (gint64)layout->width, layout->rate)
                             : inlet->info.duration;
   if (!GST_CLOCK_TIME_IS_VALID(duration)) duration = 0;
-  if (!GST_CLOCK_TIME_IS_VALID(time)) {
+  if (!is_timed) {
     if (!GST_CLOCK_TIME_IS_VALID(reporter->first_arrival)) reporter->first_arrival = gst_util_get_timestamp();
     time = duration ? reporter->next_time : gst_util_get_timestamp() - reporter->first_arrival;
   }
-  reporter->next_time = time + duration;
-  *times = (GstGpuflowTimes){time, time, time, duration};
-  if (!GST_BUFFER_PTS_IS_VALID(buffer) || inlet->segment.format != GST_FORMAT_TIME) return TRUE;
-  if (!gst_segment_clip(&inlet->segment, GST_FORMAT_TIME, time, time + duration, &time, &end)) return FALSE;
+  if (is_timed || layout->rate != reporter->rate) reporter->anchor = time, reporter->frames = 0;
+  reporter->rate = layout->rate;
+  reporter->frames += layout->width;
+  reporter->next_time =
+      !is_timed && inlet->info.is_audio
+          ? gst_gpuflow_time_of_frame(reporter->anchor, (gint64)reporter->frames, layout->rate)
+          : time + duration;
+  return (GstGpuflowTimes){time, time, time, duration};
+}
+
+/* Fails if the buffer lies outside its segment, and so is not part of the stream. */
+static gboolean clip(const GstGpuflowInlet *inlet, GstGpuflowTimes *times) {
+  GstClockTime time = times->timestamp, end;
+  if (!gst_segment_clip(&inlet->segment, GST_FORMAT_TIME, time, time + times->duration, &time, &end))
+    return FALSE;
   *times = (GstGpuflowTimes){time, gst_segment_to_stream_time(&inlet->segment, GST_FORMAT_TIME, time),
                              gst_gpuflow_inlet_running_time(inlet, time), end - time};
   return TRUE;
@@ -184,14 +207,22 @@ static gboolean find_times(GstGpuflowReporter *reporter, const GstBuffer *buffer
 
 void gst_gpuflow_reporter_add(GstGpuflowReporter *reporter, GpuflowReport *report, GstBuffer *buffer,
                               const GstGpuflowInlet *inlet, const GpuflowLayout *layout) {
-  GstGpuflowTimes times;
-  if (!find_times(reporter, buffer, inlet, layout, &times)) {
+  GstGpuflowTimes times = place(reporter, buffer, inlet, layout);
+  const GstClockTime start = times.timestamp;
+  const gboolean has_segment = GST_BUFFER_PTS_IS_VALID(buffer) && inlet->segment.format == GST_FORMAT_TIME;
+  if (has_segment && !clip(inlet, &times)) {
     gpuflow_report_free(report);
     return;
   }
   Note *note = g_new(Note, 1);
   gst_object_ref(reporter->element);
-  *note = (Note){.reporter = reporter, report, times, reporter->interval};
+  *note = (Note){.reporter = reporter,
+                 report,
+                 times,
+                 reporter->interval,
+                 layout->format.kind == GPUFLOW_SIGNAL,
+                 {inlet->segment, start, layout->rate}};
+  if (!has_segment) note->ruler.segment.format = GST_FORMAT_UNDEFINED;
   g_atomic_ref_count_init(&note->references);
   attach(buffer, note, NULL);
   g_autoptr(GRecMutexLocker) locker = g_rec_mutex_locker_new(&reporter->lock);
@@ -205,6 +236,7 @@ void gst_gpuflow_reporter_finish(GstGpuflowReporter *reporter, GQueue *events) {
   GQueue reports = G_QUEUE_INIT;
   gst_gpuflow_interval_close(&reporter->summaries, &reports);
   gst_gpuflow_tracker_close(&reporter->tracker, &reports);
+  gst_gpuflow_bursts_close(&reporter->bursts, &reports);
   post(reporter, &reports, events);
 }
 
@@ -215,10 +247,11 @@ void gst_gpuflow_reporter_restart(GstGpuflowReporter *reporter, gboolean is_flus
   g_clear_pointer(&reporter->summaries.totals, g_array_unref);
   GQueue reports = G_QUEUE_INIT;
   gst_gpuflow_tracker_close(&reporter->tracker, &reports);
+  gst_gpuflow_bursts_close(&reporter->bursts, &reports);
   reporter->last_timestamp = GST_CLOCK_TIME_NONE;
   post(reporter, &reports, &reporter->flushed);
   if (!is_flush) g_queue_clear_full(&reporter->flushed, (GDestroyNotify)gst_mini_object_unref);
-  reporter->next_time = 0;
+  reporter->next_time = reporter->rate = 0;
   reporter->first_arrival = GST_CLOCK_TIME_NONE;
 }
 

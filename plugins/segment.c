@@ -40,7 +40,8 @@ __attribute__((no_sanitize("thread"))) static gboolean is_clear(const GstPad *sr
   const GstPad *sink = next->sink;
   return src->peer == sink && !((src->object.flags | sink->object.flags) & closed) &&
          !GST_PAD_HAS_PENDING_EVENTS(src) && !src->num_probes && !sink->num_probes &&
-         next->inlet.is_negotiated && !gst_gpuflow_operand_is_engaged(next->operand) && !is_marked(next->src);
+         next->inlet.is_negotiated && !gst_gpuflow_element_class(next)->gives_parts &&
+         !gst_gpuflow_operand_is_engaged(next->operand) && !is_marked(next->src);
 }
 
 void gst_gpuflow_segment_update(GstGpuflowElement *self) {

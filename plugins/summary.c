@@ -16,12 +16,6 @@ static gboolean add_summaries(GArray *totals, const GArray *parts) {
   return TRUE;
 }
 
-static void append_number(GValue *list, double number) {
-  GValue entry = G_VALUE_INIT;
-  g_value_set_double(g_value_init(&entry, G_TYPE_DOUBLE), number);
-  gst_value_array_append_and_take_value(list, &entry);
-}
-
 static void append_count(GValue *list, guint64 count) {
   GValue entry = G_VALUE_INIT;
   g_value_set_uint64(g_value_init(&entry, G_TYPE_UINT64), count);
@@ -36,10 +30,10 @@ static void set_fields(GstStructure *structure, const GArray *summaries) {
   for (guint i = 0; i < n_lists; i++) gst_value_array_init(&lists[i], summaries->len);
   for (guint i = 0; i < summaries->len; i++) {
     const GpuflowSummary *summary = summary_at(summaries, i);
-    append_number(&lists[LEAST], summary->count ? summary->least : NAN);
-    append_number(&lists[GREATEST], summary->count ? summary->greatest : NAN);
-    append_number(&lists[MEAN], summary->sum / (double)summary->count);
-    append_number(&lists[RMS], sqrt(summary->squares / (double)summary->count));
+    gst_gpuflow_list_add_number(&lists[LEAST], summary->count ? summary->least : NAN);
+    gst_gpuflow_list_add_number(&lists[GREATEST], summary->count ? summary->greatest : NAN);
+    gst_gpuflow_list_add_number(&lists[MEAN], summary->sum / (double)summary->count);
+    gst_gpuflow_list_add_number(&lists[RMS], sqrt(summary->squares / (double)summary->count));
     append_count(&lists[NONZERO], summary->nonzero);
     if (!n_bins) continue;
     GValue bins = G_VALUE_INIT;

@@ -66,6 +66,7 @@ static void test_every_parameter_has_a_case(void) {
   for (guint i = 0; all_cases[i]; i++) g_string_append_printf(text, "%s ! ", all_cases[i]);
   for (guint i = 0; imaging_cases[i].steps; i++)
     g_string_append_printf(text, "%s ! ", imaging_cases[i].steps);
+  for (guint i = 0; signal_cases[i]; i++) g_string_append_printf(text, "%s ! ", signal_cases[i]);
   g_autofree char *cases = g_string_free(text, FALSE);
   for (const GpuflowOperation *const *operation = gpuflow_operations(); *operation; operation++) {
     if (g_str_equal((*operation)->name, "kernel"))

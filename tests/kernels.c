@@ -68,6 +68,16 @@ static void run_imaging_cases(void) {
   }
 }
 
+static void run_signal_cases(void) {
+  g_autoptr(Frame) frame = frame_new(&(Format){AUDIO, "S24LE", 2}, 200, 1),
+                   narrow = frame_new(&(Format){AUDIO, "U8", 2}, 200, 1);
+  for (guint i = 0; signal_cases[i]; i++) {
+    g_autoptr(Rig) rig = rig_new("gpuupload device=cpu ! %s ! gpudownload ! SINK name=sink", signal_cases[i]);
+    rig_push(rig, i % 2 ? frame : narrow);
+    g_autoptr(GstSample) sample = rig_pull(rig, "sink");
+  }
+}
+
 static void test_generated(void) {
   g_autofree char *plans = g_build_filename(scratch, "plans", NULL);
   g_setenv("GPUFLOW_DUMP_PLANS", plans, TRUE);
@@ -95,6 +105,7 @@ static void test_generated(void) {
     g_autoptr(GstSample) sample = rig_pull(rig, "sink");
   }
   run_imaging_cases();
+  run_signal_cases();
   g_unsetenv("GPUFLOW_DUMP_PLANS");
 
   gint count = 0;

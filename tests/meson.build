@@ -38,9 +38,11 @@ endforeach
 test('scripts', find_program('scripts'), args: meson.project_build_root(), depends: [needed, reference, info],
      protocol: 'tap', timeout: 900)
 
+python_env = {'PYTHONPATH': meson.current_source_dir() / 'support', 'PYTHONDONTWRITEBYTECODE': '1'}
 subdir('imaging')
 subdir('pictures')
 subdir('recording')
+subdir('signals')
 subdir('watch')
 
 executable('fuzz-expression', 'fuzz-expression.c', link_args: '-fsanitize=fuzzer', build_by_default: false,

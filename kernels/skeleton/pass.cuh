@@ -77,17 +77,32 @@ GPUFLOW_INLINE void each_buffer(const Task &first, Tile tile, Work work) {
   }
 }
 
+// A launch's tallies lie `shift` bytes from where its table says.
+GPUFLOW_INLINE Tile to_report(Tile tile, int64_t shift) {
+  tile.tasks += shift;
+  return tile;
+}
+
 // Tells a polling host that the launch is done, some microseconds before an event would. The last block to
-// finish raises the flag.
-GPUFLOW_INLINE void announce(volatile uint32_t *flag, uint32_t *blocks_done) {
+// finish brings `n_words` of tallies to the table, and raises the flag.
+GPUFLOW_INLINE void announce(volatile uint32_t *flag, GpuflowEnding *ending, int64_t shift,
+                             uint32_t n_words) {
   if (!flag) return;
   __syncthreads();
-  if (threadIdx.x) return;
   const uint32_t last = gridDim.x * gridDim.y - 1;
-  if (last) {
+  bool is_last = !last;
+  if (last && !threadIdx.x) {
     __threadfence_system();
-    if (atomicInc(blocks_done, last) != last) return;
+    is_last = atomicInc(&ending->blocks_done, last) == last;
+    __threadfence();
   }
+  if (n_words) {
+    if (!__syncthreads_or(is_last)) return;
+    for (uint32_t i = threadIdx.x; i < n_words; i += blockDim.x)
+      ((uint64_t *)((char *)ending->tallies - shift))[i] = atomicExch(&ending->tallies[i], 0);
+    __syncthreads();
+  }
+  if (threadIdx.x || !is_last) return;
 #if __CUDA_ARCH__ >= 700
   asm volatile("fence.acq_rel.sys;" ::: "memory");
 #else

@@ -4,7 +4,7 @@
 
 #include "kernels/real.h"
 #include "kernels/routine.h"
-#include "kernels/samples.h"
+#include "kernels/signal.h"
 
 // Each row of the grid's blocks has one task, and does the one that follows it by `round`, if there is one.
 // Reports are written through a pointer of their own, so that the compiler knows that nothing changes the

@@ -8,7 +8,7 @@ void gpuflow_schedule_init(GpuflowSchedule *schedule, const GpuflowPass *pass) {
   for (guint i = instructions->len; i-- > 0;) {
     const GpuflowInstruction *instruction = gpuflow_instruction_at(instructions, i);
     scheduled[i].reg = registers[i];
-    scheduled[i].runs |= instruction->opcode == GPUFLOW_STORE || instruction->opcode == GPUFLOW_TALLY ||
+    scheduled[i].runs |= instruction->opcode == GPUFLOW_STORE || gpuflow_instruction_reports(instruction) ||
                          instruction->remembers;
     for (guint j = 0; j < instruction->n_inputs; j++) {
       gboolean takes_number = instruction->opcode == GPUFLOW_APPLY && j > 0 && j + 1 == instruction->n_inputs;

@@ -4,6 +4,7 @@
 
 #include "base/numbers.h"
 #include "cpu/machine.h"
+#include "cpu/mark.h"
 #include "cpu/samples.h"
 #include "cpu/tally.h"
 
@@ -243,6 +244,11 @@ void gpuflow_machine_run(Machine *machine, GpuflowValue index, Span span, guint8
                       (const float *)port_of(machine, instruction)->data, span.count, out);
     break;
   case GPUFLOW_TALLY: tally(machine, instruction, span); break;
+  case GPUFLOW_MARK:
+    gpuflow_cpu_mark(instruction->wide, machine->values[instruction->inputs[0]].data, span.count,
+                     gpuflow_mark_key(machine->task, span.column, span.row), machine->task->rows,
+                     machine->tasks, constants_of(machine) + instruction->constant);
+    break;
   case GPUFLOW_APPLY: apply(machine, instruction, span, out); break;
   case GPUFLOW_CAST:
     gpuflow_cpu_cast(instruction->wide, machine->values[instruction->inputs[0]].data, span.count, out);

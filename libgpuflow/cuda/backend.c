@@ -26,8 +26,9 @@ typedef struct {
   GpuflowDevice *device;
   guint multiprocessors;
   GpuflowStream *up, *compute, *down;
-  GpuflowMemory *flags;       /* pinned: one for each slot, each on its own cache line */
-  GpuflowMemory *blocks_done; /* on the device, and 0 between kernels */
+  GpuflowMemory *flags;  /* pinned: one for each slot, each on its own cache line */
+  GpuflowMemory *ending; /* a GpuflowEnding, on the device */
+  GpuflowFfts *ffts;
   Slot slots[GPUFLOW_SLOTS];
 } Cuda;
 
@@ -69,7 +70,9 @@ static gboolean is_small(const GpuflowLaunch *launch) {
   const GpuflowPlan *plan = launch->plan;
   gboolean walks = plan->keeps_places && launch->n_tasks > 1;
   return !walks && !plan->has_user_kernel && !plan->has_routine && !launch->uploads->len &&
-         !launch->tallies_size && gpuflow_code_count_blocks(plan->code, launch) <= MAX_HOST_TABLE_READS;
+         (!launch->tallies_size ||
+          (launch->tallies_size <= G_SIZEOF_MEMBER(GpuflowEnding, tallies) && !launch->downloads->len)) &&
+         gpuflow_code_count_blocks(plan->code, launch) <= MAX_HOST_TABLE_READS;
 }
 
 static gboolean queue_work(Cuda *cuda, GpuflowLaunch *launch, GError **error) {
@@ -77,7 +80,7 @@ static gboolean queue_work(Cuda *cuda, GpuflowLaunch *launch, GError **error) {
   GpuflowRun run = {cuda->device, cuda->compute,
                     cuda->multiprocessors *
                         (launch->n_tasks > 1 ? BATCH_BLOCKS_PER_MULTIPROCESSOR : BLOCKS_PER_MULTIPROCESSOR),
-                    .blocks_done = gpuflow_memory_get_data(cuda->blocks_done)};
+                    .ending = gpuflow_memory_get_data(cuda->ending), .ffts = cuda->ffts};
   if (!is_small(launch)) {
     if (!gpuflow_pool_reserve(launch->pool, GPUFLOW_PLACE_DEVICE, launch->table_size, &launch->device_table,
                               error))
@@ -131,6 +134,7 @@ static gboolean finish(GpuflowBackend *backend, GpuflowLaunch *launch, GError **
 
 static void close_cuda(GpuflowBackend *backend) {
   Cuda *cuda = (Cuda *)backend;
+  g_clear_pointer(&cuda->ffts, gpuflow_ffts_free);
   for (guint i = 0; i < GPUFLOW_SLOTS; i++) {
     g_clear_pointer(&cuda->slots[i].uploaded, gpuflow_event_free);
     g_clear_pointer(&cuda->slots[i].computed, gpuflow_event_free);
@@ -140,7 +144,7 @@ static void close_cuda(GpuflowBackend *backend) {
   g_clear_pointer(&cuda->compute, gpuflow_stream_free);
   g_clear_pointer(&cuda->down, gpuflow_stream_free);
   g_clear_pointer(&cuda->flags, gpuflow_memory_unref);
-  g_clear_pointer(&cuda->blocks_done, gpuflow_memory_unref);
+  g_clear_pointer(&cuda->ending, gpuflow_memory_unref);
 }
 
 static gboolean open_cuda(GpuflowBackend *backend, GError **error) {
@@ -151,13 +155,14 @@ static gboolean open_cuda(GpuflowBackend *backend, GError **error) {
   if (!gpuflow_compiler_open(error) || !gpuflow_device_get_properties(device, &properties, error))
     return FALSE;
   cuda->multiprocessors = properties.multiprocessors;
-  gboolean ok =
-      (cuda->up = gpuflow_stream_new(device, error)) && (cuda->compute = gpuflow_stream_new(device, error)) &&
-      (cuda->down = gpuflow_stream_new(device, error)) &&
-      (cuda->flags = gpuflow_memory_new(device, GPUFLOW_PLACE_PINNED,
-                                        sizeof(gint) * GPUFLOW_SLOTS * FLAG_STRIDE, error)) &&
-      (cuda->blocks_done =
-           gpuflow_memory_new_copy(device, GPUFLOW_PLACE_DEVICE, &(guint32){0}, sizeof(guint32), error));
+  gboolean ok = (cuda->up = gpuflow_stream_new(device, error)) &&
+                (cuda->compute = gpuflow_stream_new(device, error)) &&
+                (cuda->down = gpuflow_stream_new(device, error)) &&
+                (cuda->flags = gpuflow_memory_new(device, GPUFLOW_PLACE_PINNED,
+                                                  sizeof(gint) * GPUFLOW_SLOTS * FLAG_STRIDE, error)) &&
+                (cuda->ending = gpuflow_memory_new_copy(device, GPUFLOW_PLACE_DEVICE, &(GpuflowEnding){0},
+                                                        sizeof(GpuflowEnding), error));
+  cuda->ffts = gpuflow_ffts_new(device);
   for (Slot *slot = cuda->slots; ok && slot < cuda->slots + GPUFLOW_SLOTS; slot++) {
     slot->flag = (gint *)gpuflow_memory_get_data(cuda->flags) + (slot - cuda->slots) * FLAG_STRIDE;
     ok = (slot->uploaded = gpuflow_event_new(device, FALSE, error)) &&

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "cpu/fft.h"
 #include "cuda/source.h"
 #include "device/handles.h"
 #include "engine/tapes.h"
@@ -9,10 +10,10 @@
 /* All that can differ between two launches of a kernel. */
 typedef struct {
   guint grid[3], block[3];
-  guint64 arguments[3];
+  guint64 arguments[5];
 } Setting;
 
-typedef enum { TABLE_COPY, FUSED, USERS, PHASE } Kind;
+typedef enum { TABLE_COPY, FUSED, USERS, PHASE, FFT } Kind;
 
 typedef struct {
   Kind kind;
@@ -27,11 +28,12 @@ typedef struct {
 
 struct GpuflowCode {
   /* Without the table's copy, and with it for each number of rounds. */
-  Replay replays[GPUFLOW_SLOTS][1 + GPUFLOW_MAX_ROUNDS];
-  GArray *kernels; /* that copy, then the passes' */
+  GArray *replays[GPUFLOW_SLOTS][1 + GPUFLOW_MAX_ROUNDS]; /* a Replay for each stretch between FFTs */
+  GArray *kernels;                                        /* that copy, then the passes' */
 };
 
-static void clear_replay(Replay *replay) {
+static void clear_replay(gpointer data) {
+  Replay *replay = data;
   g_clear_pointer(&replay->graph, gpuflow_graph_free);
   g_clear_pointer(&replay->settings, g_array_unref);
 }
@@ -42,8 +44,9 @@ static const Kernel *kernel_at(const GpuflowCode *code, guint index) {
 
 void gpuflow_code_free(GpuflowCode *code) {
   for (guint slot = 0; slot < GPUFLOW_SLOTS; slot++)
-    for (guint i = 0; i <= GPUFLOW_MAX_ROUNDS; i++) clear_replay(&code->replays[slot][i]);
-  for (guint i = 0; i < code->kernels->len; i++) gpuflow_kernel_unref(kernel_at(code, i)->kernel);
+    for (guint i = 0; i <= GPUFLOW_MAX_ROUNDS; i++) g_clear_pointer(&code->replays[slot][i], g_array_unref);
+  for (guint i = 0; i < code->kernels->len; i++)
+    if (kernel_at(code, i)->kernel) gpuflow_kernel_unref(kernel_at(code, i)->kernel);
   g_array_unref(code->kernels);
   g_free(code);
 }
@@ -86,6 +89,11 @@ GpuflowCode *gpuflow_code_new(GpuflowDevice *device, const GpuflowPlan *plan, gb
         pass->phases ? compile(device, gpuflow_routine_sources(pass), ran_compiler, error) : NULL;
     if (pass->phases && !routine) return NULL;
     for (guint j = 0; j < gpuflow_pass_count_kernels(pass); j++) {
+      if (routine && !gpuflow_pass_phase(pass, j)->source) {
+        if (!gpuflow_fft_open(error)) return NULL;
+        g_array_append_vals(code->kernels, &(Kernel){FFT, .pass = i, .phase = j}, 1);
+        continue;
+      }
       g_autofree char *name = routine ? g_strdup_printf("phase%u", j) : g_strdup_printf("pass%u", i);
       Kernel kernel = {pass->source ? USERS : pass->phases ? PHASE : FUSED, .pass = i, .phase = j};
       kernel.kernel = pass->source
@@ -160,10 +168,14 @@ static Setting setting_of(const GpuflowCode *code, guint index, guint round, con
                       {GPUFLOW_BLOCK_THREADS, 1, 1}};
   setting.arguments[0] = (device_table ? device_table : host_table) +
                          g_array_index(launch->passes, GpuflowLaunchPass, kernel->pass).offset;
-  setting.arguments[1] = kernel->kind == PHASE             ? round
-                         : index + 1 == code->kernels->len ? (guintptr)run->flag
-                                                           : 0;
-  setting.arguments[2] = kernel->kind == PHASE ? setting.arguments[0] : (guintptr)run->blocks_done;
+  if (kernel->kind == PHASE) setting.arguments[1] = round, setting.arguments[2] = setting.arguments[0];
+  if (kernel->kind != FUSED) return setting;
+  setting.arguments[1] = index + 1 == code->kernels->len ? (guintptr)run->flag : 0;
+  setting.arguments[2] = (guintptr)run->ending;
+  if (device_table || !launch->tallies_size) return setting;
+  setting.arguments[3] =
+      (guintptr)run->ending->tallies - (host_table + launch->table_size - launch->tallies_size);
+  setting.arguments[4] = launch->tallies_size / 8;
   return setting;
 }
 
@@ -174,9 +186,13 @@ static gboolean issue(const Kernel *kernel, Setting setting, Replay *replay, gin
   if (is_new) g_array_set_size(replay->settings, node + 1);
   Setting *old = replay ? &g_array_index(replay->settings, Setting, node) : NULL;
   if (old && memcmp(&setting, old, sizeof setting) == 0) return TRUE;
-  GpuflowArgument arguments[3];
-  for (guint j = 0; j < 3; j++) arguments[j] = (GpuflowArgument){&setting.arguments[j], sizeof(guint64)};
-  GpuflowCommand *command = GPUFLOW_LAUNCH(kernel->kernel, arguments, kernel->kind == USERS ? 1 : 3);
+  GpuflowArgument arguments[G_N_ELEMENTS(setting.arguments)];
+  for (guint j = 0; j < G_N_ELEMENTS(arguments); j++)
+    arguments[j] = (GpuflowArgument){&setting.arguments[j], sizeof(guint64)};
+  GpuflowCommand *command = GPUFLOW_LAUNCH(kernel->kernel, arguments,
+                                           kernel->kind == USERS   ? 1
+                                           : kernel->kind == FUSED ? 5
+                                                                   : 3);
   memcpy(command->kernel.grid, setting.grid, sizeof setting.grid);
   memcpy(command->kernel.block, setting.block, sizeof setting.block);
   if (!old) return gpuflow_stream_run(stream, command, error);
@@ -185,23 +201,55 @@ static gboolean issue(const Kernel *kernel, Setting setting, Replay *replay, gin
                 : gpuflow_graph_set(replay->graph, node, command, error);
 }
 
+static gboolean run_ffts(const Kernel *kernel, const GpuflowLaunch *launch, const GpuflowRun *run,
+                         GError **error) {
+  const gboolean is_complex = gpuflow_pass_phase(gpuflow_plan_pass(launch->plan, kernel->pass),
+                                                 kernel->phase) == &gpuflow_fft_phases[1];
+  const guint n_tasks = gpuflow_launch_count_busy(launch, kernel->pass, kernel->phase);
+  for (guint i = 0; i < n_tasks; i++) {
+    const GpuflowRoutineTask *task = (const GpuflowRoutineTask *)gpuflow_launch_task(launch, kernel->pass, i);
+    const GpuflowConstant *grid = gpuflow_routine_grid(task, kernel->phase);
+    guint8 *rows = ((const GpuflowConstant *)(task + 1))[GPUFLOW_ROUTINE_TAPES + GPUFLOW_FFT_TAPE].address;
+    if (!gpuflow_ffts_run(run->ffts, run->stream, (float *)rows, grid[0].integer, is_complex, grid[1].integer,
+                          error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+/* Runs the kernels from `first` to before `end`, none of which is an FFT. `replay` may be NULL. */
+static gboolean run_kernels(const GpuflowCode *code, guint first, guint end, Replay *replay,
+                            const GpuflowLaunch *launch, const GpuflowRun *run, GError **error) {
+  if (replay && !replay->graph)
+    *replay = (Replay){gpuflow_graph_new(run->device), g_array_new(FALSE, TRUE, sizeof(Setting))};
+  gint node = 0;
+  for (guint count; first < end; first += count) {
+    const Kernel *kernel = kernel_at(code, first);
+    const GpuflowPass *pass = gpuflow_plan_pass(launch->plan, kernel->pass);
+    const gboolean takes_turns = kernel->kind == PHASE && pass->keeps_places;
+    count = takes_turns ? pass->phases->len : 1;
+    for (guint i = 0; i < (takes_turns ? count * launch->n_rounds : 1); i++)
+      if (!issue(kernel + i % count, setting_of(code, first + i % count, i / count, launch, run), replay,
+                 node++, run->stream, error))
+        return FALSE;
+  }
+  return !replay || gpuflow_graph_replay(replay->graph, run->stream, error);
+}
+
 gboolean gpuflow_code_run(GpuflowCode *code, const GpuflowLaunch *launch, const GpuflowRun *run,
                           GError **error) {
   const guint n_rounds = launch->plan->takes_turns ? launch->n_rounds : 1;
-  Replay *replay = launch->graph ? &code->replays[launch->slot][run->device_table ? n_rounds : 0] : NULL;
-  if (launch->graph && !replay->graph)
-    *replay = (Replay){gpuflow_graph_new(run->device), g_array_new(FALSE, TRUE, sizeof(Setting))};
+  GArray **replays = &code->replays[launch->slot][run->device_table ? n_rounds : 0];
+  if (!*replays) g_array_set_clear_func(*replays = g_array_new(FALSE, TRUE, sizeof(Replay)), clear_replay);
   gboolean ok = TRUE;
-  gint node = 0;
-  for (guint first = run->device_table ? 0 : 1, count; ok && first < code->kernels->len; first += count) {
-    const Kernel *kernel = kernel_at(code, first);
-    const GpuflowPass *pass = gpuflow_plan_pass(launch->plan, kernel->pass);
-    count = kernel->kind == PHASE ? pass->phases->len : 1;
-    for (guint i = 0; ok && i < count * (kernel->kind == PHASE && pass->keeps_places ? n_rounds : 1); i++)
-      ok = issue(kernel + i % count, setting_of(code, first + i % count, i / count, launch, run), replay,
-                 node++, run->stream, error);
+  for (guint first = run->device_table ? 0 : 1, end, i = 0; ok && first < code->kernels->len;
+       first = end + 1, i++) {
+    for (end = first; end < code->kernels->len && kernel_at(code, end)->kind != FFT;) end++;
+    if (i == (*replays)->len) g_array_set_size(*replays, i + 1);
+    ok = run_kernels(code, first, end, launch->graph ? &g_array_index(*replays, Replay, i) : NULL, launch,
+                     run, error) &&
+         (end == code->kernels->len || run_ffts(kernel_at(code, end), launch, run, error));
   }
-  if (ok && replay) ok = gpuflow_graph_replay(replay->graph, run->stream, error);
-  if (!ok && replay) clear_replay(replay);
+  if (!ok) g_clear_pointer(replays, g_array_unref);
   return ok;
 }

@@ -3,6 +3,7 @@
 
 #include <gpuflow/graph.h>
 
+#include "cuda/fft.h"
 #include "engine/launch.h"
 
 typedef struct GpuflowCode GpuflowCode;
@@ -14,7 +15,8 @@ typedef struct {
   guint max_blocks;      /* of one kernel, unless it has more tasks than that */
   gpointer device_table; /* to copy the table to first; NULL to read it from the host */
   gpointer flag;         /* for the last kernel to raise; may be NULL */
-  gpointer blocks_done;
+  GpuflowEnding *ending;
+  GpuflowFfts *ffts;
 } GpuflowRun;
 
 GpuflowCode *gpuflow_code_new(GpuflowDevice *device, const GpuflowPlan *plan, gboolean *ran_compiler,

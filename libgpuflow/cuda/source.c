@@ -18,6 +18,9 @@
   X(gpuflow_phase_cuh, "kernels/skeleton/phase.cuh")        \
   X(gpuflow_resize_h, "kernels/resize.h")                   \
   X(gpuflow_resize_cuh, "kernels/skeleton/resize.cuh")      \
+  X(gpuflow_mark_h, "kernels/mark.h")                       \
+  X(gpuflow_mark_cuh, "kernels/skeleton/mark.cuh")          \
+  X(gpuflow_signal_h, "kernels/signal.h")                   \
   X(gpuflow_tally_h, "kernels/tally.h")                     \
   X(gpuflow_tally_cuh, "kernels/skeleton/tally.cuh") X(gpuflow_window_cuh, "kernels/skeleton/window.cuh")
 
@@ -40,10 +43,13 @@ EACH_HEADER(EMBED)
 EACH_PART(EMBED)
 
 /* So that the build knows to embed them again when they change. */
+#include "kernels/mark.h"
 #include "kernels/real.h"
 #include "kernels/routines/background.h"
 #include "kernels/samples.h"
+#include "kernels/signal.h"
 #include "kernels/skeleton/buffer.cuh"
+#include "kernels/skeleton/mark.cuh"
 #include "kernels/skeleton/pass.cuh"
 #include "kernels/skeleton/phase.cuh"
 #include "kernels/skeleton/resize.cuh"
@@ -83,7 +89,7 @@ GArray *gpuflow_plan_write_source(const GpuflowPlan *plan) {
   g_autoptr(GString)
       kernels = g_string_new(NULL),
       code = g_string_new(
-          "#include \"kernels/skeleton/resize.cuh\"\n"
+          "#include \"kernels/skeleton/mark.cuh\"\n#include \"kernels/skeleton/resize.cuh\"\n"
           "#include \"kernels/skeleton/tally.cuh\"\n#include \"kernels/skeleton/window.cuh\"\n");
   g_autoptr(GPtrArray) files = g_ptr_array_new();
   for (guint i = 0; i < plan->passes->len; i++) {
@@ -108,6 +114,7 @@ GArray *gpuflow_routine_sources(const GpuflowPass *pass) {
   for (guint i = 0; i < pass->phases->len; i++) {
     const GpuflowPhase *phase = gpuflow_pass_phase(pass, i);
     guint file = files->len;
+    if (!phase->source) continue;
     if (!g_ptr_array_find(files, phase->source, &file)) {
       g_ptr_array_add(files, (gpointer)phase->source);
       g_string_append_printf(code, "\nnamespace file%u {\n#include \"file%u.h\"\n}\n", file, file);

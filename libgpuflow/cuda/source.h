@@ -1,5 +1,5 @@
 /* The CUDA C of a plan: one kernel for each pass, named pass0, pass1 and so on, each taking
- * (const Task *tasks, uint32_t *flag, uint32_t *blocks_done). */
+ * the tasks, and then the arguments of announce(). */
 #pragma once
 
 #include <gpuflow/module.h>

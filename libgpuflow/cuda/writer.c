@@ -183,9 +183,14 @@ static void write_instruction(GpuflowWriter *writer, GpuflowValue value, gboolea
                        instruction->component);
     break;
   case GPUFLOW_TALLY:
-    gpuflow_write_line(writer, "tally<%s, %u, %u, %u>(task, tile, v%u, task.constants + %u);",
+    gpuflow_write_line(writer,
+                       "tally<%s, %u, %u, %u>(task, to_report(tile, shift), v%u, task.constants + %u);",
                        instruction->is_small ? "float" : "double", instruction->woven, instruction->x_shift,
                        instruction->y_shift, instruction->inputs[0], constant);
+    break;
+  case GPUFLOW_MARK:
+    gpuflow_write_line(writer, "mark(task, to_report(tile, shift), v%u, task.constants + %u);",
+                       instruction->inputs[0], constant);
     break;
   case GPUFLOW_IS_FIRST:
     gpuflow_write_line(writer, "auto v%u = is_first<%s, %u>(task, tile);", value, type, lanes);
@@ -252,8 +257,10 @@ void gpuflow_write_kernel(GpuflowWriter *writer, guint index) {
   gpuflow_write_line(writer, "};");
   gpuflow_write_line(writer, "static_assert(sizeof(Task) == %" G_GSIZE_FORMAT ");", pass->task_size);
   gpuflow_write_line(writer, "extern \"C\" __global__ void __launch_bounds__(%d)", GPUFLOW_BLOCK_THREADS);
-  gpuflow_write_line(
-      writer, "pass%u(const Task *__restrict__ tasks, uint32_t *flag, uint32_t *blocks_done) {", index);
+  gpuflow_write_line(writer,
+                     "pass%u(const Task *__restrict__ tasks, uint32_t *flag, GpuflowEnding *ending, int64_t "
+                     "shift, uint64_t n_words) {",
+                     index);
   gpuflow_write_line(writer, "const Task &first = fetch(tasks);");
   gpuflow_write_line(writer, "each_tile<%u>(first, tasks, [&](Tile tile) {", writer->lanes);
   write_states(writer, FALSE);
@@ -274,7 +281,7 @@ void gpuflow_write_kernel(GpuflowWriter *writer, guint index) {
   if (pass->keeps_places) gpuflow_write_line(writer, "});");
   write_states(writer, TRUE);
   gpuflow_write_line(writer, "});");
-  gpuflow_write_line(writer, "announce(flag, blocks_done);");
+  gpuflow_write_line(writer, "announce(flag, ending, shift, n_words);");
   gpuflow_write_line(writer, "}");
   gpuflow_write_line(writer, "}");
 }

@@ -18,3 +18,15 @@ GModule *gpuflow_library_open(const char *file, const char *const *names, gpoint
   }
   return library;
 }
+
+gboolean gpuflow_library_open_in_toolkit(const char *file, const char *helper, const char *const *names,
+                                         gpointer functions, const char *what, GError **error) {
+  const char *remedy = "install it, or add its folder to LD_LIBRARY_PATH";
+  if (gpuflow_library_open(file, names, functions, what, remedy, error)) return TRUE;
+  g_autofree char *path = g_build_filename(GPUFLOW_CUDA_ROOT, "lib64", file, NULL),
+                  *helper_path = g_build_filename(GPUFLOW_CUDA_ROOT, "lib64", helper, NULL);
+  if (helper) g_module_open(helper_path, G_MODULE_BIND_LAZY | G_MODULE_BIND_LOCAL);
+  if (!gpuflow_library_open(path, names, functions, what, remedy, NULL)) return FALSE;
+  g_clear_error(error);
+  return TRUE;
+}

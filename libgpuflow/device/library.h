@@ -12,3 +12,8 @@
  * stays open. `what` and `remedy` go into the error. */
 GModule *gpuflow_library_open(const char *file, const char *const *names, gpointer functions,
                               const char *what, const char *remedy, GError **error);
+
+/* The same for one of the CUDA toolkit's, which NVIDIA's installers leave off the loader's path. `helper`,
+ * which may be NULL, is one that it opens by name. */
+gboolean gpuflow_library_open_in_toolkit(const char *file, const char *helper, const char *const *names,
+                                         gpointer functions, const char *what, GError **error);

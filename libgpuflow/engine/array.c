@@ -59,7 +59,9 @@ GpuflowArray *gpuflow_array_ref(GpuflowArray *array) {
 
 void gpuflow_array_unref(GpuflowArray *array) {
   if (!g_atomic_ref_count_dec(&array->references)) return;
-  if (array->job) {
+  if (array->whole) {
+    gpuflow_array_unref(array->whole);
+  } else if (array->job) {
     gpuflow_job_drop_result(array->job, array->node);
     gpuflow_job_unref(array->job);
   } else {
@@ -77,13 +79,52 @@ GpuflowJob *gpuflow_array_get_job(GpuflowArray *array) { return array->job; }
 
 GpuflowView gpuflow_array_view(const GpuflowArray *array) {
   if (!array->job) return array->view;
-  return gpuflow_view_of_block(&array->layout, array->job->nodes[array->node].block);
+  GpuflowView view = gpuflow_view_of_block(&array->layout, array->job->nodes[array->node].block);
+  view.data[0] += array->offset;
+  return view;
 }
 
 gboolean gpuflow_array_wait(GpuflowArray *array, GpuflowView *view, GError **error) {
   if (array->job && !gpuflow_job_wait(array->job, error)) return FALSE;
   *view = gpuflow_array_view(array);
   return TRUE;
+}
+
+gboolean gpuflow_array_is_empty(GpuflowArray *array) { return !array->layout.width || !array->layout.height; }
+
+GpuflowArray *gpuflow_array_slice(GpuflowArray *array, guint64 first, guint64 count, GError **error) {
+  GpuflowLayout layout = array->layout;
+  const gboolean is_signal = layout.format.kind == GPUFLOW_SIGNAL,
+                 is_stacked = layout.format.weave == GPUFLOW_WEAVE_STACKED;
+  const guint64 total = is_signal ? layout.width : layout.height;
+  GpuflowGeometry geometry;
+  gpuflow_layout_measure(&layout, &geometry);
+  if (!count || first > total || count > total - first ||
+      (!is_signal && (geometry.n_planes > 1 || is_stacked || layout.format.weave == GPUFLOW_WEAVE_MOSAIC))) {
+    g_set_error_literal(
+        error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID,
+        "A slice must lie inside a signal, or inside an image of one plane that is not Bayer");
+    return NULL;
+  }
+  is_signal ? (layout.width = count) : (layout.height = count);
+  const gsize frame_size = geometry.planes->row_bytes / array->layout.width;
+  if (array->job && !is_stacked) {
+    GpuflowArray *part = g_new(GpuflowArray, 1);
+    *part = (GpuflowArray){.chain = array->chain,
+                           layout,
+                           array->job,
+                           array->node,
+                           gpuflow_array_ref(array),
+                           array->offset + first * (is_signal ? frame_size : geometry.planes->pitch)};
+    g_atomic_ref_count_init(&part->references);
+    return part;
+  }
+  GpuflowView view;
+  if (!gpuflow_array_wait(array, &view, error)) return NULL;
+  view.data[0] += first * (is_signal ? frame_size : view.pitch[0]);
+  const GpuflowLoan loan = {(GDestroyNotify)gpuflow_array_unref, gpuflow_array_ref(array),
+                            array->loan.is_scarce, array->loan.ends_early};
+  return gpuflow_array_new(array->chain, &layout, &view, &loan);
 }
 
 /* Takes the reference to `array`. The copy goes through the engine, so that it overlaps with other work. */
@@ -115,7 +156,7 @@ static gboolean has_device_memory(const GpuflowArray *array) {
 }
 
 GpuflowArray *gpuflow_array_to_host(GpuflowArray *array, GError **error) {
-  if (!array) return NULL;
+  if (!array || gpuflow_array_is_empty(array)) return array;
   if (array->job)
     return !has_device_memory(array) || gpuflow_job_direct(array, TRUE) ? array : transfer(array, TRUE);
   if (array->view.place == GPUFLOW_PLACE_DEVICE) return transfer(array, TRUE);
@@ -164,7 +205,7 @@ GpuflowArray *gpuflow_array_to_keep(GpuflowArray *array, GError **error) {
 /* The block that holds the array and nothing else that anyone can see, or NULL. */
 static GpuflowBlock *sole_block(GpuflowArray *array) {
   if (!g_atomic_ref_count_compare(&array->references, 1)) return NULL;
-  return array->job ? array->job->nodes[array->node].block : NULL;
+  return array->job && !array->whole ? array->job->nodes[array->node].block : NULL;
 }
 
 GpuflowBlock *gpuflow_array_into_block(GpuflowArray *array, GError **error) {

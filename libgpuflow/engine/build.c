@@ -56,6 +56,12 @@ gboolean gpuflow_builder_numbers(GpuflowBuilder *builder, guint parameter, const
   return FALSE;
 }
 
+const double *gpuflow_builder_list(GpuflowBuilder *builder, guint parameter, guint *count) {
+  const GpuflowSetting *setting = setting_of(builder, parameter);
+  *count = setting ? setting->numbers->len : 0;
+  return *count ? &g_array_index(setting->numbers, double, 0) : NULL;
+}
+
 const char *gpuflow_builder_text(GpuflowBuilder *builder, guint parameter) {
   const GpuflowSetting *setting = setting_of(builder, parameter);
   return setting ? setting->text : NULL;
@@ -84,7 +90,8 @@ static void take_digest(GpuflowProgram *program) {
     g_checksum_update(checksum, (const guchar *)program->function, (gssize)strlen(program->function) + 1);
     g_checksum_update(checksum, (const guchar *)program->source, -1);
   }
-  g_checksum_update(checksum, (const guchar *)&program->keeps_places, sizeof program->keeps_places);
+  const gboolean flags[] = {program->keeps_places, program->tallies->len > 0};
+  g_checksum_update(checksum, (const guchar *)flags, sizeof flags);
   if (program->phases)
     g_checksum_update(checksum, (const guchar *)program->phases->pdata,
                       (gssize)(program->phases->len * sizeof(gpointer)));

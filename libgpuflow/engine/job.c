@@ -71,21 +71,26 @@ static gint add_node(GpuflowJob *job, const GpuflowNode *node) {
 static gint add_step(GpuflowJob *job, gint input, GpuflowNode node, GpuflowReport **report) {
   gint result = node.input = input;
   if (!node.program) return add_node(job, &node);
+  const gint64 position = node.position, step_frames = node.frames;
   for (GpuflowProgram *stage = node.program; stage; stage = stage->next) {
     node.inner_operand = result;
     node.input = result = stage->from_input ? input : result;
+    if (stage->from_input) node.frames = step_frames;
     if (stage->changes_nothing) continue;
     /* A user's kernel gets a packed, aligned copy on the device, whatever its input was. */
     if (stage->source) node.input = add_node(job, &(GpuflowNode){.input = node.input});
     node.program = gpuflow_program_ref(stage);
+    node.position = stage->routine.runs_at_once ? stage->state->position : position;
+    if (stage->routine.runs_at_once) stage->state->position += node.frames;
+    node.count = gpuflow_pace_count_new(stage->routine.pace, node.position, node.frames);
+    node.tallies_size = stage->tallies_size;
+    if (stage->report_each)
+      node.tallies_size += stage->report_each * gpuflow_divide_up(node.frames, stage->report_frames);
     gint index = add_node(job, &node);
-    if (stage->routine.runs_at_once) {
-      job->nodes[index].position = stage->state->position;
-      stage->state->position += node.frames;
-    }
     if (!stage->routine.passes_on) result = index;
     if (stage->tallies->len && !stage->routine.keeps_report && report && !*report)
       *report = gpuflow_report_new(job, index);
+    node.frames = node.count;
   }
   return result;
 }
@@ -122,7 +127,7 @@ GpuflowArray *gpuflow_job_record(GpuflowArray *input, const GpuflowNode *step, G
   GpuflowJob *job = input->job;
   if (job) {
     g_mutex_lock(&job->lock);
-    if (job->stage == GPUFLOW_JOB_OPEN) return extend(input, step, report);
+    if (job->stage == GPUFLOW_JOB_OPEN && !input->whole) return extend(input, step, report);
     g_mutex_unlock(&job->lock);
     /* A job runs only on finished input. Waiting now keeps jobs from nesting; a failure shows in the chain.
      */
@@ -154,17 +159,16 @@ void gpuflow_job_drop_result(GpuflowJob *job, guint node) {
 
 GpuflowLayout gpuflow_job_layout(const GpuflowJob *job, gint node) {
   while (node >= 0 && !job->nodes[node].program) node = job->nodes[node].input;
-  return node < 0 ? job->layout : gpuflow_program_result(job->nodes[node].program, &job->layout);
+  return node < 0 ? job->layout : gpuflow_program_result(job->nodes[node].program, job->nodes[node].count);
 }
 
 static void measure(GpuflowJob *job) {
-  const GpuflowBackend *backend = job->chain->engine->backend;
+  const gsize in_place_limit = gpuflow_plan_in_place_limit(job->plan, job->chain->engine->backend);
   GpuflowGeometry geometry;
   gpuflow_layout_measure(&job->layout, &geometry);
   for (guint i = 0; i < geometry.n_planes; i++)
     if (job->plan->input_planes >> i & 1) job->size += geometry.planes[i].size;
-  if (job->source.place != GPUFLOW_PLACE_DEVICE && job->size > backend->in_place_limit)
-    job->copied_size = job->size;
+  if (job->source.place != GPUFLOW_PLACE_DEVICE && job->size > in_place_limit) job->copied_size = job->size;
   job->gains_by_depth = job->source.place == GPUFLOW_PLACE_DEVICE && !job->plan->takes_turns;
 
   for (guint i = 0; i < job->n_nodes; i++) {
@@ -173,7 +177,7 @@ static void measure(GpuflowJob *job) {
       gpuflow_layout_measure(&operand->layout, &geometry);
       job->size += geometry.size;
     }
-    gsize tallies_size = job->nodes[i].program ? job->nodes[i].program->tallies_size : 0;
+    const gsize tallies_size = job->nodes[i].tallies_size;
     job->size += tallies_size, job->copied_size += tallies_size;
     const gsize tapes_size = job->plan->has_routine ? gpuflow_node_measure_tapes(&job->nodes[i]) : 0;
     job->size += tapes_size, job->scratch_size += tapes_size;
@@ -183,8 +187,7 @@ static void measure(GpuflowJob *job) {
     job->size += geometry.size;
     const GpuflowNode *node = &job->nodes[i];
     if (!node->is_held) job->scratch_size += geometry.size;
-    if (node->is_held && node->to_host && geometry.size > backend->in_place_limit)
-      job->copied_size += geometry.size;
+    if (node->is_held && node->to_host && geometry.size > in_place_limit) job->copied_size += geometry.size;
     job->gains_by_depth &= !node->to_host;
   }
 }

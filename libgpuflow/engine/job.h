@@ -14,7 +14,9 @@ struct GpuflowArray {
   GpuflowLayout layout;
   GpuflowJob *job; /* it is the result of this job's */
   guint node;
-  GpuflowView view; /* or, with no job, it is here */
+  GpuflowArray *whole; /* or a part of that, which holds the job, */
+  gsize offset;        /* from this byte on */
+  GpuflowView view;    /* or, with no job, it is here */
   GpuflowLoan loan;
 };
 
@@ -25,14 +27,14 @@ typedef struct {
   gint input;                     /* the node whose result it takes */
   gint inner_operand;             /* the same, for the operand of a program that is `from_input` */
   gint64 position;                /* the frames that the stage has seen, of a signal or in a routine */
-  gint64 frames;                  /* in its input: a signal's length, or 1 */
+  gint64 frames, count;           /* in its input, and in its result: a signal's length, or the images */
   const GpuflowView *destination; /* the caller's memory, in place of a block; or NULL */
   gboolean is_held;               /* an array stands for its result */
   gboolean to_host;
-  GpuflowBlock *block;  /* that result */
-  guint8 *target;       /* where the kernels write it, if they do */
-  gsize tallies_offset; /* in its launch's table */
-  guint8 *tallies;      /* a copy of them, once the job is done */
+  GpuflowBlock *block;                /* that result */
+  guint8 *target;                     /* where the kernels write it, if they do */
+  gsize tallies_offset, tallies_size; /* in its launch's table */
+  guint8 *tallies;                    /* a copy of them, once the job is done */
 } GpuflowNode;
 
 typedef enum { GPUFLOW_JOB_OPEN, GPUFLOW_JOB_SUBMITTED, GPUFLOW_JOB_DONE } GpuflowJobStage;

@@ -21,7 +21,7 @@ void gpuflow_launch_init(GpuflowLaunch *launch, guint slot, GpuflowPool *pool) {
 
 guint8 *gpuflow_launch_take_scratch(GpuflowLaunch *launch, const GpuflowBackend *backend, gsize size,
                                     GError **error) {
-  GpuflowBlock *block = gpuflow_pool_take(launch->pool, backend->device_place, size, error);
+  GpuflowBlock *block = gpuflow_pool_take(launch->pool, backend->device_place, MAX(size, 1), error);
   if (!block) return NULL;
   g_ptr_array_add(launch->scratch, block);
   return gpuflow_block_get_data(block);
@@ -48,7 +48,8 @@ static gboolean place_input(GpuflowLaunch *launch, const GpuflowBackend *backend
     total += spans[i];
   }
   stats->bytes_uploaded += total;
-  for (guint i = 0; total > backend->in_place_limit && i < geometry.n_planes; i++) {
+  for (guint i = 0; total > gpuflow_plan_in_place_limit(launch->plan, backend) && i < geometry.n_planes;
+       i++) {
     if (!spans[i]) continue;
     GpuflowTransfer copy = {gpuflow_launch_take_scratch(launch, backend, spans[i], error),
                             job->source.data[i], spans[i]};
@@ -68,13 +69,14 @@ static gboolean place_result(GpuflowLaunch *launch, const GpuflowBackend *backen
   gpuflow_layout_measure(&layout, &geometry);
   if (node->is_held) {
     GpuflowPlace place = node->to_host ? backend->host_place : backend->device_place;
-    node->block = gpuflow_pool_take(launch->pool, place, geometry.size, error);
+    node->block = gpuflow_pool_take(launch->pool, place, MAX(geometry.size, 1), error);
     if (!node->block) return FALSE;
     node->target = gpuflow_block_get_data(node->block);
     if (place == backend->device_place) return TRUE;
     stats->bytes_downloaded += geometry.size;
     /* A user's kernel may use atomics, which the link does not carry. */
-    if (geometry.size <= backend->in_place_limit && !launch->plan->has_user_kernel) return TRUE;
+    if (geometry.size <= gpuflow_plan_in_place_limit(launch->plan, backend) && !launch->plan->has_user_kernel)
+      return TRUE;
   }
   GpuflowTransfer copy = {node->target, gpuflow_launch_take_scratch(launch, backend, geometry.size, error),
                           geometry.size};
@@ -163,9 +165,9 @@ void gpuflow_launch_start(GpuflowLaunch *launch, GpuflowBackend *backend) {
 
 static void keep_tallies(const GpuflowLaunch *launch, GpuflowJob *job) {
   for (GpuflowNode *node = job->nodes; node < job->nodes + job->n_nodes; node++)
-    if (node->program && node->program->tallies_size)
-      node->tallies = g_memdup2(gpuflow_block_get_data(launch->table) + node->tallies_offset,
-                                node->program->tallies_size);
+    if (node->tallies_size)
+      node->tallies =
+          g_memdup2(gpuflow_block_get_data(launch->table) + node->tallies_offset, node->tallies_size);
 }
 
 void gpuflow_launch_finish(GpuflowLaunch *launch, GpuflowBackend *backend) {

@@ -46,7 +46,13 @@ void gpuflow_builder_routine(GpuflowBuilder *builder, const GpuflowRoutine *rout
     program->output =
         gpuflow_layout_image(GPUFLOW_F32, gpuflow_divide_up(routine->n_figures, rows), rows, 1, FALSE);
   }
+  if (routine->result.channels) program->output = routine->result;
+  if (routine->result.channels && !routine->pace.every) program->output.width = program->input.width;
+  gpuflow_builder_require(builder, routine->runs_at_once || !routine->pace.every,
+                          "gave a pace to a routine that takes turns");
   program->keeps_places = !routine->runs_at_once;
+  program->report_each = routine->report_each;
+  program->report_frames = MAX(routine->pace.every, 1);
   g_byte_array_append(program->list_data, routine->settings, routine->settings_size);
   g_byte_array_set_size(program->list_data, gpuflow_round_up(routine->settings_size + 1, 8));
   g_array_append_vals(program->lists, &(GpuflowList){GPUFLOW_ROUTINE_SETTINGS}, 1);
@@ -54,7 +60,7 @@ void gpuflow_builder_routine(GpuflowBuilder *builder, const GpuflowRoutine *rout
   program->routine.settings = program->list_data->data;
   if (routine->table) g_bytes_ref(routine->table);
   program->tallies_size = gpuflow_round_up(routine->report_size, 8);
-  if (routine->report_size)
+  if (routine->report_size || routine->report_each)
     g_array_append_vals(program->tallies, &(GpuflowTallies){GPUFLOW_ROUTINE_REPORT}, 1);
 }
 

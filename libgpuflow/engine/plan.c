@@ -160,7 +160,7 @@ static gboolean prune_opaque(GpuflowPlan *plan, const GpuflowPass *pass, const G
   plan->has_user_kernel |= pass->source != NULL;
   plan->has_routine |= pass->phases != NULL;
   plan->takes_turns |= pass->keeps_places;
-  plan->has_tallies |= node->program->tallies_size > 0;
+  plan->has_tallies |= node->program->tallies->len > 0;
   return TRUE;
 }
 
@@ -174,7 +174,7 @@ static gboolean prune(GpuflowPlan *plan, GpuflowPass *pass, guint *wanted) {
     const GpuflowPassPort *port =
         &g_array_index(ports, GpuflowPassPort, instruction->opcode == GPUFLOW_STORE ? instruction->port : 0);
     is_needed[i] = instruction->opcode != GPUFLOW_STORE
-                       ? instruction->remembers || instruction->opcode == GPUFLOW_TALLY
+                       ? instruction->remembers || gpuflow_instruction_reports(instruction)
                        : (wanted[port->node] >> port->plane & 1) != 0;
   }
   gpuflow_instructions_mark_inputs(instructions, is_needed);
@@ -190,7 +190,7 @@ static gboolean prune(GpuflowPlan *plan, GpuflowPass *pass, guint *wanted) {
     for (guint j = 0; j < instruction.n_inputs; j++) instruction.inputs[j] = renamed[instruction.inputs[j]];
     if (instruction.opcode < GPUFLOW_STORE && !port->is_operand) wanted[port->node] |= 1U << port->plane;
     if (instruction.opcode == GPUFLOW_STORE) plan->is_written[port->node] = TRUE;
-    plan->has_tallies |= instruction.opcode == GPUFLOW_TALLY;
+    plan->has_tallies |= gpuflow_instruction_reports(&instruction);
     if (instruction.opcode <= GPUFLOW_STORE) instruction.port = add_port(pass, port);
     renamed[i] = gpuflow_instruction_append(pass->instructions, &instruction);
     if (instruction.remembers)

@@ -68,6 +68,12 @@ static inline guint gpuflow_pass_count_kernels(const GpuflowPass *pass) {
   return pass->phases ? pass->phases->len : 1;
 }
 
+/* The size up to which arrays stay on the host. Where one kernel reads the link and a later one writes it,
+ * the two directions take turns, unless copies carry them. */
+static inline gsize gpuflow_plan_in_place_limit(const GpuflowPlan *plan, const GpuflowBackend *backend) {
+  return plan->has_routine ? backend->in_place_limit / 8 : backend->in_place_limit;
+}
+
 /* The component of a store's input. */
 const GpuflowComponent *gpuflow_port_component(const GpuflowPassPort *port, guint input);
 

@@ -79,9 +79,12 @@ gboolean gpuflow_operand_check(const GpuflowLayout *input, const GpuflowLayout *
   return FALSE;
 }
 
-GpuflowLayout gpuflow_program_result(const GpuflowProgram *program, const GpuflowLayout *input) {
+GpuflowLayout gpuflow_program_result(const GpuflowProgram *program, gint64 count) {
   GpuflowLayout layout = program->output;
-  if (layout.format.kind == GPUFLOW_SIGNAL) layout.width = input->width;
+  if (layout.format.kind == GPUFLOW_SIGNAL)
+    layout.width = count * (program->routine.pace.every ? layout.width : 1);
+  else
+    layout.height *= count;
   return layout;
 }
 
@@ -90,7 +93,8 @@ gboolean gpuflow_program_inherit(GpuflowProgram *program, const GpuflowProgram *
   if (program->next) gpuflow_program_inherit(program->next, earlier ? earlier->next : NULL);
   if (!program->n_memos) return continues;
   if (continues && memcmp(earlier->digest, program->digest, sizeof program->digest) == 0 &&
-      earlier->routine.memory_size == program->routine.memory_size && earlier->period == program->period &&
+      earlier->routine.memory_size == program->routine.memory_size &&
+      earlier->routine.memory_kind == program->routine.memory_kind && earlier->period == program->period &&
       memcmp(earlier->routine.tapes, program->routine.tapes, sizeof program->routine.tapes) == 0 &&
       !program->tables) {
     program->state = g_atomic_rc_box_acquire(earlier->state);

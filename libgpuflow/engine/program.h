@@ -29,6 +29,7 @@ typedef enum {
   GPUFLOW_BEFORE,
   GPUFLOW_WINDOW, /* its constants are the weights, if its formula takes them */
   GPUFLOW_TALLY,  /* has no value; its constants are as kernels/tally.h says */
+  GPUFLOW_MARK,   /* likewise, with kernels/mark.h */
   GPUFLOW_CAST,   /* between float and double */
   GPUFLOW_APPLY,  /* followed in the constants, if `optional`, by whether it is skipped */
 } GpuflowOpcode;
@@ -144,6 +145,8 @@ typedef struct GpuflowProgram {
   GByteArray *list_data;
   GArray *tallies; /* GpuflowTallies */
   gsize tallies_size;
+  gsize report_each;     /* its tallies have this many more bytes */
+  guint64 report_frames; /* for each so many frames of its input, or part of them */
   guint64 skipped_memos; /* a bit for each */
   guint n_memos;
   GpuflowState *state; /* NULL if there are no memos */
@@ -189,8 +192,8 @@ gboolean gpuflow_program_inherit(GpuflowProgram *program, const GpuflowProgram *
 gboolean gpuflow_program_takes(const GpuflowProgram *program, const GpuflowLayout *input,
                                const GpuflowLayout *operand);
 
-/* The layout of the stage's result for an input that the step takes. */
-GpuflowLayout gpuflow_program_result(const GpuflowProgram *program, const GpuflowLayout *input);
+/* The layout of so many of the stage's results: frames of a signal, images, or what its pace counts. */
+GpuflowLayout gpuflow_program_result(const GpuflowProgram *program, gint64 count);
 
 GpuflowProgram *gpuflow_program_new(const GpuflowLayout *input);
 GpuflowProgram *gpuflow_program_ref(GpuflowProgram *program);
@@ -222,6 +225,11 @@ GpuflowInstruction gpuflow_instruction_load(const GpuflowFormat *format, guint c
 /* Whether it is a pass of its own, with no instructions. */
 static inline gboolean gpuflow_program_is_opaque(const GpuflowProgram *program) {
   return program && (program->source || program->phases);
+}
+
+/* Whether it has no value, but adds to the report. */
+static inline gboolean gpuflow_instruction_reports(const GpuflowInstruction *instruction) {
+  return instruction->opcode == GPUFLOW_TALLY || instruction->opcode == GPUFLOW_MARK;
 }
 
 /* Whether it computes its input again at other places. */

@@ -66,6 +66,10 @@ static void append_summaries(GArray *summaries, const GpuflowProgram *program, c
 }
 
 GArray *gpuflow_report_wait(GpuflowReport *report, GError **error) {
+  if (report->program->phases || report->program->report_each) {
+    g_set_error_literal(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID, "The report is not one of summaries");
+    return NULL;
+  }
   if (!gpuflow_job_wait(report->job, error)) return NULL;
   const GArray *tallies = report->program->tallies;
   GArray *summaries = g_array_new(FALSE, FALSE, sizeof(GpuflowSummary));

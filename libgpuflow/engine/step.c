@@ -194,18 +194,40 @@ static gboolean update_program(GpuflowStep *step, const GpuflowLayout *input, co
   return TRUE;
 }
 
+static gboolean is_paced(const GpuflowProgram *program) { return program->routine.pace.every != 0; }
+
+gboolean gpuflow_step_get_timing(GpuflowStep *step, GpuflowTiming *timing) {
+  if (!step->program || !is_paced(step->program)) return FALSE;
+  GpuflowPace pace = {1, 1};
+  double bytes = 0;
+  for (const GpuflowProgram *stage = step->program; stage; stage = stage->next) {
+    const GpuflowPace *own = &stage->routine.pace;
+    for (const GpuflowTape *tape = stage->routine.tapes; tape < stage->routine.tapes + GPUFLOW_MAX_TAPES;
+         tape++)
+      bytes += (double)tape->row_size / (double)(MAX(tape->pace.every, 1) * pace.every);
+    if (own->every) pace = (GpuflowPace){pace.first + (own->first - 1) * pace.every, pace.every * own->every};
+    GpuflowGeometry geometry;
+    gpuflow_layout_measure(&stage->output, &geometry);
+    bytes += (double)geometry.size / (double)pace.every;
+  }
+  const gint64 position = step->program->state->position;
+  *timing = (GpuflowTiming){pace, gpuflow_pace_count(pace, position) * pace.every - position, bytes};
+  return TRUE;
+}
+
 gboolean gpuflow_step_prepare(GpuflowStep *step, const GpuflowLayout *input, GpuflowLayout *output,
                               GError **error) {
   if (!gpuflow_layout_check(input, error) || !update_program(step, input, NULL, error)) return FALSE;
   const GpuflowProgram *last = step->program;
   while (last->next) last = last->next;
-  *output = gpuflow_program_result(last, input);
+  *output = gpuflow_program_result(
+      last, is_paced(step->program) || input->format.kind == GPUFLOW_IMAGE ? 1 : (gint64)input->width);
   return TRUE;
 }
 
 GpuflowArray *gpuflow_step_record(GpuflowStep *step, GpuflowArray *input, GpuflowArray *operand,
                                   GError **error) {
-  if (!input) return NULL;
+  if (!input || gpuflow_array_is_empty(input)) return input;
   GpuflowEngine *engine = input->chain->engine;
   if (step->engine && step->engine != engine) gpuflow_step_restart(step);
   step->engine = engine;

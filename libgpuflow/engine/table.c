@@ -46,7 +46,7 @@ static void place_tallies(GpuflowLaunch *launch) {
   FOR_EACH_JOB(job, launch) {
     for (GpuflowNode *node = job->nodes; node < job->nodes + job->n_nodes; node++) {
       node->tallies_offset = launch->table_size + launch->tallies_size;
-      if (node->program) launch->tallies_size += node->program->tallies_size;
+      launch->tallies_size += node->tallies_size;
     }
   }
   launch->table_size += launch->tallies_size;

@@ -30,16 +30,10 @@ static struct {
 /* Returns the error, or NULL. */
 static gpointer open_once(gpointer unused) {
   static const char *const names[] = {NVRTC_FUNCTIONS(GPUFLOW_FUNCTION_NAME) NULL};
-  const char *what = "NVRTC, CUDA's run-time compiler,",
-             *remedy = "install it, or add its folder to LD_LIBRARY_PATH";
   g_autofree char *file = g_strdup_printf("libnvrtc.so.%d", CUDA_VERSION / 1000);
   GError *error = NULL;
-  if (gpuflow_library_open(file, names, &nvrtc, what, remedy, &error)) return NULL;
-  /* NVIDIA's installers leave the toolkit off the loader's path. NVRTC opens its other half by name. */
-  g_autofree char *path = g_build_filename(GPUFLOW_CUDA_ROOT, "lib64", file, NULL);
-  g_autofree char *builtins = g_build_filename(GPUFLOW_CUDA_ROOT, "lib64", "libnvrtc-builtins.so", NULL);
-  g_module_open(builtins, G_MODULE_BIND_LAZY | G_MODULE_BIND_LOCAL);
-  if (gpuflow_library_open(path, names, &nvrtc, what, remedy, NULL)) g_clear_error(&error);
+  gpuflow_library_open_in_toolkit(file, "libnvrtc-builtins.so", names, &nvrtc,
+                                  "NVRTC, CUDA's run-time compiler,", &error);
   return error;
 }
 

@@ -1,7 +1,9 @@
 #include <float.h>
 #include <gpuflow/step.h>
 
+#include "engine/builder.h"
 #include "operations/background.h"
+#include "operations/energy.h"
 #include "operations/images.h"
 #include "operations/regions.h"
 
@@ -18,7 +20,7 @@ GPUFLOW_DEFINE_FORMULA(unless_hole, 2, 1, GPUFLOW_STATELESS)
 GPUFLOW_DEFINE_FORMULA(above_noise, 1, 3, GPUFLOW_STATEFUL)
 GPUFLOW_DEFINE_FORMULA(exceeds, 1, 2, GPUFLOW_STATELESS)
 
-typedef enum { AUTO, ADJACENT, PREVIOUS, AVERAGE, BACKGROUND } Method;
+typedef enum { AUTO, ADJACENT, PREVIOUS, AVERAGE, BACKGROUND, ENERGY } Method;
 
 static const GpuflowChoice methods[] = {
     [AUTO] = {"auto", "`background` for images, `adjacent` for signals"},
@@ -27,6 +29,8 @@ static const GpuflowChoice methods[] = {
     [AVERAGE] = {"average", "A running mean of the same place"},
     [BACKGROUND] = {"background",
                     "A model of the scene that copes with noise, foliage, shadows, shake and changing light"},
+    [ENERGY] = {"energy",
+                "A signal's quiet level: its power over `short-window` against that over `long-window`"},
     {0},
 };
 
@@ -48,14 +52,32 @@ static const GpuflowChoice reports[] = {
     {0},
 };
 
-enum { METHOD, THRESHOLD, RATE, CELL_SIZE, INVALID, OUTPUT, REPORT, TRIGGER, HOLD, MIN_AREA, ZONES, IGNORE };
+enum {
+  METHOD,
+  THRESHOLD,
+  RATE,
+  CELL_SIZE,
+  INVALID,
+  OUTPUT,
+  REPORT,
+  TRIGGER,
+  HOLD,
+  MIN_AREA,
+  ZONES,
+  IGNORE,
+  SHORT_WINDOW,
+  LONG_WINDOW,
+  LONGEST_BURST,
+  COMPLEX
+};
 
 static const GpuflowParameter parameters[] = {
     [METHOD] = {"method", "What each sample is compared with", GPUFLOW_PARAMETER_CHOICE, .choices = methods},
     [THRESHOLD] =
         {"threshold",
-         "A sample has changed when it differs by more than this, in its own units. Below 0, it is 0 for "
-         "`adjacent`, and for the other methods a level that follows the measured noise",
+         "A sample has changed when it differs by more than this, in its own units, or for `energy` as a "
+         "ratio. Below 0, it is 0 for "
+         "`adjacent`, 4 for `energy`, and for the other methods a level that follows the measured noise",
          GPUFLOW_PARAMETER_NUMBER, -1, DBL_MAX, -1},
     [RATE] = {"rate", "The share of the way that the mean of `average` moves toward each buffer",
               GPUFLOW_PARAMETER_NUMBER, 0, 1, 0.05},
@@ -67,10 +89,11 @@ static const GpuflowParameter parameters[] = {
                  GPUFLOW_PARAMETER_TEXT},
     [OUTPUT] = {"output", "What it gives", GPUFLOW_PARAMETER_CHOICE, .choices = outputs,
                 .shapes_result = TRUE},
-    [REPORT] = {"report", "What it reports of an image", GPUFLOW_PARAMETER_CHOICE, .choices = reports},
-    [TRIGGER] = {"trigger",
-                 "The share of the watched pixels that must change to start an event, or to keep it going",
-                 GPUFLOW_PARAMETER_NUMBER, 0, 1, 0.002},
+    [REPORT] = {"report", "What it reports", GPUFLOW_PARAMETER_CHOICE, .choices = reports},
+    [TRIGGER] =
+        {"trigger",
+         "The share of an image's watched pixels that must change to start an event, or to keep it going",
+         GPUFLOW_PARAMETER_NUMBER, 0, 1, 0.002},
     [HOLD] = {"hold", "The seconds of quiet that end an event", GPUFLOW_PARAMETER_NUMBER, 0, 86400, 1},
     [MIN_AREA] =
         {"min-area",
@@ -82,6 +105,16 @@ static const GpuflowParameter parameters[] = {
                GPUFLOW_PARAMETER_TEXT},
     [IGNORE] = {"ignore", "Polygons that are not watched, written in the same way or with no names",
                 GPUFLOW_PARAMETER_TEXT},
+    [SHORT_WINDOW] = {"short-window", "The samples whose power `energy` tests", GPUFLOW_PARAMETER_INTEGER, 1,
+                      GPUFLOW_MAX_WINDOW, 512},
+    [LONG_WINDOW] = {"long-window", "The last quiet samples, which it tests that against",
+                     GPUFLOW_PARAMETER_INTEGER, 2, GPUFLOW_MAX_WINDOW, 8192},
+    [LONGEST_BURST] =
+        {"longest-burst",
+         "The seconds after which `energy` takes an unbroken burst for the new quiet level; 0 for never",
+         GPUFLOW_PARAMETER_NUMBER, 0, 1e9, 300},
+    [COMPLEX] = {"complex", "Have `energy` take each pair of channels as I and Q", GPUFLOW_PARAMETER_FLAG, 0,
+                 1},
 };
 
 typedef struct {
@@ -98,8 +131,12 @@ static gboolean read_detector(GpuflowBuilder *builder, Detector *detector, GErro
   if (!is_image && gpuflow_builder_number(builder, OUTPUT) == OVERLAY)
     return GPUFLOW_REFUSE(error, "An overlay needs images, and the stream is a signal");
   if (!is_image && method == BACKGROUND)
+    return GPUFLOW_REFUSE(
+        error,
+        "The method `background` needs images, and the stream is a signal: use `energy` or `adjacent`");
+  if (is_image && method == ENERGY && !builder->is_trial)
     return GPUFLOW_REFUSE(error,
-                          "The method `background` needs images, and the stream is a signal: use `adjacent`");
+                          "The method `energy` needs a signal, and the stream is images: use `background`");
   return gpuflow_read_hole(builder, INVALID, &detector->hole, &detector->has_holes, error);
 }
 
@@ -169,16 +206,43 @@ static void join_masks(GpuflowBuilder *builder, const Detector *detector,
   gpuflow_builder_output_mask(builder, masks, count);
 }
 
+static gboolean find_bursts(GpuflowBuilder *builder, const Detector *detector, GError **error) {
+  const double threshold = gpuflow_builder_number(builder, THRESHOLD);
+  const GpuflowEnergy energy = {(guint)gpuflow_builder_number(builder, SHORT_WINDOW),
+                                (guint)gpuflow_builder_number(builder, LONG_WINDOW),
+                                gpuflow_builder_number(builder, COMPLEX) != 0,
+                                detector->has_holes,
+                                threshold < 0 ? 4 : threshold,
+                                gpuflow_builder_number(builder, LONGEST_BURST),
+                                detector->hole};
+  gpuflow_builder_then(builder, GPUFLOW_THEN_RESULT);
+  return gpuflow_check_signal(builder, energy.is_complex, error) &&
+         gpuflow_build_energy(builder, &energy, error);
+}
+
+static gboolean watch_signal(GpuflowBuilder *builder, const Detector *detector, GError **error) {
+  const Report report = (Report)gpuflow_builder_number(builder, REPORT);
+  const guint stage = gpuflow_builder_stage(builder), masking = detector->method == ENERGY;
+  if (stage < masking) return find_bursts(builder, detector, error);
+  if (stage > masking) return TRUE;
+  const GpuflowValue mask = masking ? gpuflow_build_as_step_input(builder) : changes(builder, detector, 0);
+  gpuflow_builder_output(builder, 0, mask);
+  if (report != NONE)
+    gpuflow_builder_mark(builder, mask, gpuflow_builder_number(builder, HOLD), report == ALL);
+  if (gpuflow_builder_number(builder, OUTPUT) == INPUT) gpuflow_builder_then(builder, GPUFLOW_THEN_INPUT);
+  return TRUE;
+}
+
 typedef enum { DETECT, CLEAR_HOLES, FIND_REGIONS, SHOW_INPUT } Stage;
 
 static gboolean build(GpuflowBuilder *builder, GError **error) {
   Detector detector;
   if (!read_detector(builder, &detector, error)) return FALSE;
   const Output output = (Output)gpuflow_builder_number(builder, OUTPUT);
-  const Report report = gpuflow_builder_layout(builder)->format.kind == GPUFLOW_IMAGE
-                            ? (Report)gpuflow_builder_number(builder, REPORT)
-                            : NONE;
-  if (output == INPUT && report == NONE) return TRUE;
+  const Report report = (Report)gpuflow_builder_number(builder, REPORT);
+  if ((output == INPUT && report == NONE) || (detector.method == ENERGY && builder->is_trial)) return TRUE;
+  if (gpuflow_builder_layout(builder)->format.kind == GPUFLOW_SIGNAL)
+    return watch_signal(builder, &detector, error);
 
   Stage stages[4] = {DETECT};
   guint n_stages = 1, index = gpuflow_builder_stage(builder);
@@ -217,7 +281,8 @@ const GpuflowOperation gpuflow_changedetect_operation = {
     .name = "changedetect",
     .summary = "Finds the samples that have changed, and reports events",
     .details =
-        "[The detector](detector.md) describes `background`. Each other method reads luma alone from YUV, "
+        "[The detector](detector.md) describes `background`, and [Signals](signals.md#bursts) `energy`. Each "
+        "other method reads luma alone from YUV, "
         "and from RGB takes a change in any colour. The first sample "
         "(`adjacent`) "
         "or buffer (`previous`, `average`) is unchanged. After that NaN always differs, and never enters the "

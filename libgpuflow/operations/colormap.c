@@ -76,6 +76,14 @@ static GpuflowValue colour(GpuflowBuilder *builder, Map map, guint channel, Gpuf
       &(GpuflowCall){&low_terms_formula, {position, high}, {k[4], k[5], k[6], k[7]}, .rounds = TRUE});
 }
 
+void gpuflow_build_inferno(GpuflowBuilder *builder) {
+  const GpuflowLayout result = gpuflow_layout_video(GPUFLOW_U8, 3, TRUE);
+  gpuflow_builder_convert(builder, &result);
+  for (guint i = 0; i < 3; i++)
+    gpuflow_builder_output(builder, i, colour(builder, INFERNO, i, gpuflow_builder_input(builder, 0)));
+  gpuflow_builder_fill(builder, 3, G_MAXUINT8);
+}
+
 static gboolean build(GpuflowBuilder *builder, GError **error) {
   const GpuflowLayout *layout = gpuflow_builder_layout(builder);
   const double low = gpuflow_builder_number(builder, LOW), high = gpuflow_builder_number(builder, HIGH);

@@ -1,11 +1,7 @@
 /* What the operations on images share. */
 #pragma once
 
-#include <gpuflow/operation.h>
-
-/* Sets `error`, and gives FALSE. */
-#define GPUFLOW_REFUSE(error, ...) \
-  (g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID, __VA_ARGS__), FALSE)
+#include "operations/refusal.h"
 
 /* Fails for a signal; and, if the operation `mixes` neighbours, for Bayer. */
 gboolean gpuflow_check_image(GpuflowBuilder *builder, gboolean mixes, GError **error);
@@ -17,3 +13,6 @@ GpuflowLayout gpuflow_layout_video(GpuflowType type, guint channels, gboolean ha
 /* Reads a text parameter that is a number, `nan` or empty. `is_set` may be NULL; with none, `hole` is NaN. */
 gboolean gpuflow_read_hole(GpuflowBuilder *builder, guint parameter, double *hole, gboolean *is_set,
                            GError **error);
+
+/* A whole stage: makes RGBx of one channel that runs from -1 to 1. */
+void gpuflow_build_inferno(GpuflowBuilder *builder);

@@ -8,10 +8,7 @@ enum { N_SETTINGS = 8 };
 static GArray *trials;
 
 void trials_init(int *argc, char ***argv) {
-  g_autofree char *program = g_canonicalize_filename((*argv)[0], NULL),
-                  *tests = g_canonicalize_filename("../..", program);
-  g_setenv("G_TEST_BUILDDIR", tests, TRUE);
-  rig_init(argc, argv);
+  rig_init_in_folder(argc, argv);
   g_test_set_nonfatal_assertions();
 }
 

@@ -7,5 +7,5 @@ foreach name : ['formats', 'damage']
        protocol: 'tap', timeout: 900)
 endforeach
 
-test('imaging-scripts', find_program('scripts.py'), args: meson.project_build_root(), depends: needed, protocol: 'tap',
+test('imaging-scripts', find_program('scripts.py'), args: meson.project_build_root(), env: python_env, depends: needed, protocol: 'tap',
      timeout: 900)

@@ -1,51 +1,25 @@
 #!/usr/bin/env python3
-"""Runs the imaging scripts in pipelines/ as a user would, and prints TAP. Meson brings Python.
-
-    tests/pictures/scripts.py BUILD
-"""
+"""Runs the imaging scripts in pipelines/ as a user would."""
 import json
-import os
 import random
 import statistics
 import struct
-import subprocess
-import sys
-import tempfile
-import traceback
 import zlib
 from array import array
 from pathlib import Path
 
-PIPELINES = Path(__file__).resolve().parents[2] / "pipelines"
+from scripting import (
+    assert_close,
+    launch,
+    needs,
+    numbers,
+    real_data,
+    run_tests,
+    script,
+)
+
 WIDTH, HEIGHT = 46, 30
 PLACES = [(x, y) for y in range(HEIGHT) for x in range(WIDTH)]
-
-
-class Skip(Exception):
-    pass
-
-
-def run(*command, fails=False):
-    done = subprocess.run([str(word) for word in command], capture_output=True, text=True, timeout=120, check=False)
-    assert (done.returncode != 0) == fails, f"{command} gave {done.returncode}: {done.stderr}"
-    return done.stderr if fails else done.stdout
-
-
-def script(name, *arguments, fails=False):
-    return run(PIPELINES / name, *arguments, fails=fails)
-
-
-def launch(description):
-    run("gst-launch-1.0", "-q", *description.split())
-
-
-def needs(element):
-    if subprocess.run(["gst-inspect-1.0", "--exists", element], check=False).returncode:
-        raise Skip(f"needs {element}")
-
-
-def numbers(path, code):
-    return array(code, Path(path).read_bytes())
 
 
 def write_png(path, samples, width=WIDTH):
@@ -72,12 +46,6 @@ def decode(path, decoder, raw_format, code):
     launch(f"multifilesrc location=coded num-buffers=1 caps={decoder} ! videoconvert ! video/x-raw,format={raw_format} ! "
            "filesink location=decoded")
     return numbers("decoded", code)
-
-
-def assert_close(actual, expected, bound):
-    assert len(actual) == len(expected), f"{len(actual)} samples, not {len(expected)}"
-    for index, (a, b) in enumerate(zip(actual, expected)):
-        assert abs(a - b) <= bound, f"sample {index} is {a}, not {b}"
 
 
 def radiograph():
@@ -138,10 +106,8 @@ def test_flat_field_refusals():
 
 
 def test_plate_medians():
-    if not os.environ.get("GPUFLOW_TEST_DATA"):
-        raise Skip("GPUFLOW_TEST_DATA is not set")
+    folder = real_data("image")
     needs("avdec_tiff")
-    folder = Path(os.environ["GPUFLOW_TEST_DATA"], "image")
     script("flat-field", "out.f32", folder / "plate.tif", folder / "dark.tif", folder / "flat.tif")
     ratios = numbers("out.f32", "f")
     beam = statistics.median(ratios[y * 600 + x] for y in range(600) for x in range(40))
@@ -198,24 +164,4 @@ def test_tensor():
     assert_close(numbers("out.f32", "f"), frame * 3, 1e-4)
 
 
-def main():
-    os.environ["GST_PLUGIN_PATH"] = str(Path(sys.argv[1], "plugins").resolve())
-    os.environ.setdefault("GPUFLOW_DEVICE", "cpu")
-    if os.environ.get("GPUFLOW_TEST_DATA"):
-        os.environ["GPUFLOW_TEST_DATA"] = os.path.abspath(os.environ["GPUFLOW_TEST_DATA"])
-    tests = [test for name, test in globals().items() if name.startswith("test_")]
-    print(f"1..{len(tests)}")
-    for number, test in enumerate(tests, 1):
-        with tempfile.TemporaryDirectory() as scratch:
-            os.chdir(scratch)
-            try:
-                test()
-                print(f"ok {number} {test.__name__}")
-            except Skip as reason:
-                print(f"ok {number} {test.__name__} # SKIP {reason}")
-            except Exception:  # noqa: BLE001 (TAP reports it, and the next test runs)
-                print(f"not ok {number} {test.__name__}", *traceback.format_exc().splitlines(), sep="\n# ")
-            os.chdir("/")
-
-
-main()
+run_tests(globals())

@@ -75,6 +75,28 @@ const ImagingCase imaging_cases[] = {
     {NULL},
 };
 
+const char *const signal_cases[] = {
+    "gpufir taps=<0.25,-1.5,0.75,3,0.125>",
+    "gpufir taps=<2> decimate=5",
+    "gpufir low=1000 high=2500 length=31",
+    "gpufir high=700 length=40 decimate=4",
+    "gpufir low=1500",
+    "gpurms window=50",
+    "gpurms window=1",
+    "gpurms window=7 complex=true",
+    "gpuaverage frames=12",
+    "gpuaverage rate=0.125",
+    "gpuchangedetect method=energy short-window=8 long-window=60 threshold=2.5 longest-burst=0.01",
+    "gpuchangedetect method=energy short-window=5 long-window=31 complex=true invalid=0",
+    "gpuspectrum size=64",
+    "gpuspectrum size=30 overlap=0 window=hamming scale=power detrend=false report=all",
+    "gpuspectrum size=32 overlap=0.75 window=blackman-harris average=3 complex=true scale=db",
+    "gpuspectrum size=2 window=rectangular",
+    "gpuspectrum size=98 overlap=0.3 window=flat-top average=2",
+    "gpuspectrum size=64 overlap=0.9 output=picture width=20 height=9 range=50 low=500 high=3000",
+    NULL,
+};
+
 gboolean case_takes(const char *steps, const Format *format) {
   if (format_is_signal(format) && strstr(steps, "method=background")) return FALSE;
   if (format_is_signal(format) && g_regex_match_simple("overlay", steps, 0, 0)) return FALSE;

@@ -16,6 +16,9 @@ typedef struct {
 /* Ends with no steps. */
 extern const ImagingCase imaging_cases[];
 
+/* The elements that remember a signal's samples, which signals/ checks. Ends with NULL. */
+extern const char *const signal_cases[];
+
 gboolean case_takes(const char *steps, const Format *format);
 
 /* The case with each LIST replaced by a number for each channel of `format`. The caller owns the string. */

@@ -18,16 +18,21 @@ struct Reference {
   Step steps[];
 };
 
+GstStructure *parse_step(const char *step) {
+  g_auto(GStrv) words = g_strsplit(step, " ", 0);
+  GstStructure *settings = gst_structure_new_empty(words[0]);
+  for (guint i = 1; words[i]; i++) {
+    g_auto(GStrv) pair = g_strsplit(words[i], "=", 2);
+    gst_structure_set(settings, pair[0], G_TYPE_STRING, g_strstrip(g_strdelimit(pair[1], "\"", ' ')), NULL);
+  }
+  return settings;
+}
+
 Reference *reference_new(const char *steps) {
   g_auto(GStrv) list = g_strsplit(steps, "!", 0);
   Reference *reference = g_malloc0(sizeof(Reference) + g_strv_length(list) * sizeof(Step));
   for (char **step = list; *step; step++) {
-    g_auto(GStrv) words = g_strsplit(g_strstrip(*step), " ", 0);
-    GstStructure *settings = gst_structure_new_empty(words[0]);
-    for (guint i = 1; words[i]; i++) {
-      g_auto(GStrv) pair = g_strsplit(words[i], "=", 2);
-      gst_structure_set(settings, pair[0], G_TYPE_STRING, g_strstrip(g_strdelimit(pair[1], "\"", ' ')), NULL);
-    }
+    GstStructure *settings = parse_step(g_strstrip(*step));
     gboolean wraps = g_strcmp0(gst_structure_get_string(settings, "overflow"), "wrap") == 0;
     reference->steps[reference->n_steps++] = (Step){settings, wraps};
   }

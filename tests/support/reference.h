@@ -4,6 +4,9 @@
 
 #include "frame.h"
 
+/* An element and its properties, all as strings. The caller owns it. */
+GstStructure *parse_step(const char *step);
+
 typedef struct Reference Reference;
 
 /* `steps` is as in gst-launch: "gpumultiply factor=2 ! gpuabs". It knows no automatic threshold that is not

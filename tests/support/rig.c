@@ -14,6 +14,13 @@ void rig_init(int *argc, char ***argv) {
   gst_init(argc, argv);
 }
 
+void rig_init_in_folder(int *argc, char ***argv) {
+  g_autofree char *program = g_canonicalize_filename((*argv)[0], NULL),
+                  *tests = g_canonicalize_filename("../..", program);
+  g_setenv("G_TEST_BUILDDIR", tests, TRUE);
+  rig_init(argc, argv);
+}
+
 gboolean on_gpu(void) { return !g_str_equal(g_getenv("GPUFLOW_DEVICE"), "cpu"); }
 
 gboolean skip_without_gpu(void) {

@@ -18,6 +18,9 @@ typedef struct Rig {
  * set. */
 void rig_init(int *argc, char ***argv);
 
+/* The same for a test in a folder under tests/. */
+void rig_init_in_folder(int *argc, char ***argv);
+
 gboolean on_gpu(void);
 
 /* Marks the test as skipped, and returns TRUE, unless it runs on a GPU. */

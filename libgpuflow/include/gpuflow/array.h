@@ -53,6 +53,15 @@ GPUFLOW_API const GpuflowLayout *gpuflow_array_get_layout(GpuflowArray *array);
 GPUFLOW_API GpuflowChain *gpuflow_array_get_chain(GpuflowArray *array);
 GPUFLOW_API GpuflowJob *gpuflow_array_get_job(GpuflowArray *array);
 
+/* A step with a pace gives an array with no samples when no result is due. Its job must still run. Later
+ * steps pass it on. */
+GPUFLOW_API gboolean gpuflow_array_is_empty(GpuflowArray *array);
+
+/* Some of a signal's frames, or of the rows of an image in one plane, with no copy. The caller owns it. A
+ * step on it starts a job of its own. */
+GPUFLOW_API GpuflowArray *gpuflow_array_slice(GpuflowArray *array, guint64 first, guint64 count,
+                                              GError **error);
+
 /* Runs what is recorded, waits, and gives the planes, to be read for as long as the array lives. */
 GPUFLOW_API gboolean gpuflow_array_wait(GpuflowArray *array, GpuflowView *view, GError **error);
 

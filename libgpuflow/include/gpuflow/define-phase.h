@@ -11,7 +11,7 @@
 #include <gpuflow/toolchain.h>
 
 #include "kernels/real.h"
-#include "kernels/samples.h"
+#include "kernels/signal.h"
 
 #include GPUFLOW_ROUTINE
 

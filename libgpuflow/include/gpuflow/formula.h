@@ -45,7 +45,7 @@ typedef struct {
 /* A part of a routine. See gpuflow/define-phase.h to make one. */
 typedef struct {
   const char *name;
-  const char *source; /* as a formula's */
+  const char *source; /* as a formula's; NULL for an FFT, which a library does */
   void (*row)(const GpuflowWork *work, int y, int columns);
 } GpuflowPhase;
 

@@ -13,7 +13,7 @@ typedef enum {
   GPUFLOW_PARAMETER_NUMBER,
   GPUFLOW_PARAMETER_INTEGER, /* a number that is whole, and fits an int */
   GPUFLOW_PARAMETER_FLAG,    /* 0 or 1 */
-  GPUFLOW_PARAMETER_NUMBERS, /* one for each channel; empty by default */
+  GPUFLOW_PARAMETER_NUMBERS, /* a list, empty by default; most have one for each channel */
   GPUFLOW_PARAMETER_CHOICE,  /* an index into `choices`; the first by default */
   GPUFLOW_PARAMETER_TEXT,
   GPUFLOW_PARAMETER_FILE, /* a path; the file is read once for each start */
@@ -37,6 +37,7 @@ typedef enum {
   GPUFLOW_RESULT_MASK,      /* gpuflow_layout_mask() of it */
   GPUFLOW_RESULT_RESIZED,   /* its format, in the size that `build` gives it */
   GPUFLOW_RESULT_CONVERTED, /* its size, in the format that `build` gives it */
+  GPUFLOW_RESULT_DERIVED,   /* a signal's, in whatever layout and at whatever pace `build` gives it */
 } GpuflowResult;
 
 typedef struct {
@@ -53,6 +54,7 @@ typedef enum {
   GPUFLOW_REPORTS_NOTHING,
   GPUFLOW_REPORTS_SUMMARIES, /* from tallies; its element has the property `interval` */
   GPUFLOW_REPORTS_CHANGES,   /* from which its element makes events */
+  GPUFLOW_REPORTS_PEAKS,
 } GpuflowReports;
 
 typedef struct GpuflowBuilder GpuflowBuilder;
@@ -70,6 +72,7 @@ typedef struct {
   gboolean takes_format;  /* it heeds the format of gpuflow_step_want(), and its element has the property
                              `format` */
   gboolean negotiates;    /* its element wants the format or the size that downstream takes */
+  gboolean gives_parts;   /* its element sends each result of its pace in a buffer of its own */
   GpuflowReports reports;
   /* Says, with the calls below, how the result follows from the input. It runs for each new layout and after
    * each change of a parameter. Numbers should go into constants only: other calls make another kernel. */
@@ -159,6 +162,9 @@ GPUFLOW_API double gpuflow_builder_number(GpuflowBuilder *builder, guint paramet
 GPUFLOW_API gboolean gpuflow_builder_numbers(GpuflowBuilder *builder, guint parameter, const double **numbers,
                                              GError **error);
 
+/* A list of any length. */
+GPUFLOW_API const double *gpuflow_builder_list(GpuflowBuilder *builder, guint parameter, guint *count);
+
 /* A text, or a file's path; NULL if it is not set. */
 GPUFLOW_API const char *gpuflow_builder_text(GpuflowBuilder *builder, guint parameter);
 
@@ -237,6 +243,11 @@ GPUFLOW_API GpuflowValue gpuflow_builder_round(GpuflowBuilder *builder, GpuflowV
 GPUFLOW_API void gpuflow_builder_tally(GpuflowBuilder *builder, GpuflowValue value, guint n_bins, double low,
                                        double high);
 
+/* Makes the step's report the places where a signal's value is not 0, closely enough to tell each gap of
+ * `hold` seconds. */
+GPUFLOW_API void gpuflow_builder_mark(GpuflowBuilder *builder, GpuflowValue value, double hold,
+                                      gboolean wants_updates);
+
 /* 1 at the places that have none before them, else 0. */
 GPUFLOW_API GpuflowValue gpuflow_builder_is_first(GpuflowBuilder *builder);
 
@@ -282,6 +293,14 @@ typedef struct {
   gboolean runs_at_once;
   GpuflowTape tapes[GPUFLOW_MAX_TAPES];
   GBytes *table; /* may be NULL; the routine takes a reference */
+
+  guint64 memory_kind; /* any number: a new one restarts the routine too */
+
+  /* In place of a mask, it may give a layout of its own, if that has channels: for a signal, frame by frame.
+   * With a `pace` it gives one such for each that the frames make, end to end or one below the other. */
+  GpuflowLayout result;
+  GpuflowPace pace;
+  gsize report_each; /* the report has this many more bytes for each */
 } GpuflowRoutine;
 
 GPUFLOW_API void gpuflow_builder_routine(GpuflowBuilder *builder, const GpuflowRoutine *routine);

@@ -41,6 +41,16 @@ GPUFLOW_API void gpuflow_step_set_fields(GpuflowStep *step, gboolean has_fields)
  */
 GPUFLOW_API gboolean gpuflow_step_get_placement(GpuflowStep *step, GpuflowPlacement *placement);
 
+/* Of a step that gives a signal's results at a pace of its own. */
+typedef struct {
+  GpuflowPace pace;
+  gint64 next;  /* where the next result starts, in frames from the next array's first; often below 0 */
+  double bytes; /* of memory that it needs for each frame of an array */
+} GpuflowTiming;
+
+/* As it was last prepared or recorded. Fails if it has no pace. */
+GPUFLOW_API gboolean gpuflow_step_get_timing(GpuflowStep *step, GpuflowTiming *timing);
+
 /* What its results are, as it is set now. */
 GPUFLOW_API GpuflowResult gpuflow_step_get_result(GpuflowStep *step);
 
@@ -50,7 +60,7 @@ GPUFLOW_API gboolean gpuflow_step_check(GpuflowStep *step, GpuflowChain *chain, 
                                         GError **error);
 
 /* Checks that the step, as it is set, can take arrays of `input` with no operand, and gives the layout of its
- * results. */
+ * results: of one, if they have a pace. */
 GPUFLOW_API gboolean gpuflow_step_prepare(GpuflowStep *step, const GpuflowLayout *input,
                                           GpuflowLayout *output, GError **error);
 

@@ -1,0 +1,77 @@
+/* Means of a signal along time, in doubles.
+ *
+ * A sliding sum never subtracts, so a sample that has left the window leaves no error and no NaN behind. The
+ * stream is cut into rounds of one window, counted from its start. A window is then the end of one round and
+ * the start of the next. The second tape has each sample's sum with those before it in its round. Once a
+ * round is complete, the first has each one's sum with those after it, and 0 for the first, which no later
+ * window holds. */
+
+typedef struct {
+  GpuflowSignal signal;
+  int window;
+  double rate; /* of an exponential mean */
+} Settings;
+
+/* A column for each channel, and a row for each round. */
+GPUFLOW_PHASE(sum_rounds) {
+  const Settings *settings = (const Settings *)work->settings;
+  const int64_t channels = settings->signal.channels, window = settings->window;
+  const int64_t start = y * window - work->position % window, from = start < 0 ? 0 : start,
+                until = start + window < work->frames ? start + window : work->frames;
+  for (int x = first; x < end && from < until; x++) {
+    double *samples = (double *)work->tapes[0] + x, *so_far = (double *)work->tapes[1] + x;
+    double sum = start < 0 ? so_far[-channels] : 0;
+    for (int64_t frame = from; frame < until; frame++)
+      so_far[frame * channels] = sum += samples[frame * channels];
+    if (until < start + window) continue;
+    sum = 0;
+    for (int64_t frame = until - 1; frame > start; frame--)
+      samples[frame * channels] = sum += samples[frame * channels];
+    samples[start * channels] = 0;
+  }
+}
+
+GPUFLOW_INLINE void write_means_of(const GpuflowWork *work, int y, int first, int end, int parts,
+                                   bool is_full) {
+  const Settings settings = *(const Settings *)work->settings;
+  const int64_t start = (int64_t)y * GPUFLOW_FLAT_ROW, channels = settings.signal.result_channels,
+                position = work->position;
+  const GpuflowCursor result = gpuflow_signal_result(work, settings.signal.gives_doubles, start);
+  const double *so_far = (const double *)work->tapes[1] + start * parts,
+               *rest = (const double *)work->tapes[0] + (start - (settings.window - 1) * channels) * parts;
+  GPUFLOW_EACH_COLUMN(x) {
+    const int64_t seen = is_full ? settings.window : position + (start + x) / channels + 1;
+    double sum = so_far[x * parts] + rest[x * parts];
+    if (parts == 2) sum += so_far[x * parts + 1] + rest[x * parts + 1];
+    const double mean = sum / (double)(seen < settings.window ? seen : settings.window);
+    gpuflow_cursor_write(&result, x, settings.signal.squares ? sqrt(mean) : mean);
+  }
+}
+
+/* On a flat grid. Of squares it gives the root, and with half the channels that of each pair. */
+GPUFLOW_PHASE(write_means) {
+  const Settings *settings = (const Settings *)work->settings;
+  const int parts = (int)(settings->signal.channels / settings->signal.result_channels);
+  end = gpuflow_flat_end(y, end, work->frames * settings->signal.result_channels);
+  if (work->position + (int64_t)y * GPUFLOW_FLAT_ROW / settings->signal.result_channels < settings->window)
+    write_means_of(work, y, first, end, parts, false);
+  else if (parts == 1)
+    write_means_of(work, y, first, end, 1, true);
+  else
+    write_means_of(work, y, first, end, 2, true);
+}
+
+/* A row for each channel, whose mean is in the memory. */
+GPUFLOW_PHASE(fade) {
+  const Settings *settings = (const Settings *)work->settings;
+  const int64_t channels = settings->signal.channels;
+  const double rate = settings->rate;
+  double *samples = (double *)work->tapes[0] + y,
+         mean = work->position ? ((double *)work->memory)[y] : INFINITY;
+  for (int64_t frame = 0; frame < work->frames; frame++) {
+    const double sample = samples[frame * channels];
+    gpuflow_fade_f64(&mean, 1, sample, rate);
+    samples[frame * channels] = gpuflow_is_finite_f64(sample) ? mean : sample;
+  }
+  ((double *)work->memory)[y] = mean;
+}
