@@ -34,6 +34,7 @@ typedef struct {
   uint8_t *report;               /* starts as zeros, and goes to the host */
   int age;                       /* the buffers that `memory` has seen. It stops at 2^24 */
   int64_t position, frames;      /* of a routine that runs at once: the frames before these, and these */
+  int stride;                    /* of a spread phase on a GPU */
 } GpuflowWork;
 
 /* A routine's constants. Each phase has three of those at the end: its columns, its rows and its frames. */
@@ -70,7 +71,8 @@ GPUFLOW_INLINE GpuflowWork gpuflow_routine_work(const GpuflowRoutineTask *task, 
                             to_write + constants[GPUFLOW_ROUTINE_REPORT].integer,
                             (int)task->memo.age,
                             constants[GPUFLOW_ROUTINE_POSITION].integer,
-                            gpuflow_routine_grid(task, phase)[2].integer};
+                            gpuflow_routine_grid(task, phase)[2].integer,
+                            1};
   return work;
 }
 
@@ -79,12 +81,19 @@ GPUFLOW_INLINE GpuflowWork gpuflow_routine_work(const GpuflowRoutineTask *task, 
  * another writes in the same phase, atomics aside. */
 #define GPUFLOW_PHASE(name) GPUFLOW_INLINE void name(const GpuflowWork *work, int y, int first, int end)
 
+/* In a phase that is *spread*, a GPU's thread gets up to eight columns, `stride` apart, and `end` is the
+ * row's. That suits one with more to set up than to do for a column. It must go through them with
+ * GPUFLOW_EACH_SPREAD_COLUMN. */
+GPUFLOW_INLINE uint32_t gpuflow_spread_threads(uint32_t columns) { return (columns + 255) / 256 * 32; }
+
 #ifdef __CUDACC__
 #define GPUFLOW_EACH_COLUMN(x) for (int x = first; x < end; x++)
+#define GPUFLOW_EACH_SPREAD_COLUMN(x) for (int x = first; x < end; x += work->stride)
 #else
 #include <gpuflow/toolchain.h>
 /* A loop that is vectorised, if its body is straight code over local pointers and numbers. */
 #define GPUFLOW_EACH_COLUMN(x) GPUFLOW_INDEPENDENT_LANES for (int x = first; x < end; x++)
+#define GPUFLOW_EACH_SPREAD_COLUMN GPUFLOW_EACH_COLUMN
 #endif
 
 /* Before a short loop whose loads a GPU should have in flight all at once. */
@@ -98,7 +107,7 @@ GPUFLOW_INLINE GpuflowWork gpuflow_routine_work(const GpuflowRoutineTask *task, 
 #ifdef __CUDACC__
 #define GPUFLOW_EACH_LANE(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
 #else
-#define GPUFLOW_EACH_LANE(i, count) _Pragma("GCC unroll 8") for (int i = 0; i < (count); i++)
+#define GPUFLOW_EACH_LANE(i, count) _Pragma("GCC unroll 16") for (int i = 0; i < (count); i++)
 #endif
 
 /* Each of these changes `*at` in one step, and gives what it held before. */

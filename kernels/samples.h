@@ -46,15 +46,15 @@ GPUFLOW_INLINE double gpuflow_decode_f64(uint64_t bits, GpuflowType type) {
   return pun.number - (4503599627370496.0 + gpuflow_sign_bit(type));
 }
 
-/* The sample at any address. */
+/* The sample at any address, which nothing writes meanwhile. */
 GPUFLOW_INLINE double gpuflow_sample_read(const uint8_t *at, GpuflowType type) {
   const uint32_t size = gpuflow_type_size(type);
   uint64_t bits = 0;
 #ifdef __CUDACC__
   if (size % 2 == 0 && ((uint64_t)at & (size - 1)) == 0)
-    bits = size == 2   ? *(const unsigned short *)at
-           : size == 4 ? *(const uint32_t *)at
-                       : *(const uint64_t *)at;
+    bits = size == 2   ? __ldg((const unsigned short *)at)
+           : size == 4 ? __ldg((const uint32_t *)at)
+                       : __ldg((const uint64_t *)at);
   else
     for (uint32_t i = 0; i < size; i++) bits |= (uint64_t)at[i] << 8 * i;
 #else

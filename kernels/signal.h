@@ -9,6 +9,10 @@
 /* The samples in a row of a flat grid. */
 enum { GPUFLOW_FLAT_ROW = 1024 };
 
+/* A loop that must go in order loads this many samples at a time, since on a GPU each would keep it waiting.
+ */
+enum { GPUFLOW_AHEAD = 16 };
+
 /* The start of each one's settings. */
 typedef struct {
   uint32_t type, channels, is_planar; /* of the input */
@@ -55,6 +59,19 @@ GPUFLOW_INLINE void gpuflow_cursor_write(const GpuflowCursor *cursor, int index,
 GPUFLOW_INLINE int gpuflow_flat_end(int y, int end, int64_t count) {
   const int64_t rest = count - (int64_t)y * GPUFLOW_FLAT_ROW;
   return rest < end ? (int)rest : end;
+}
+
+/* The stream is cut into rounds of `length` frames. This is the part of one that the work's frames hold,
+ * counted from their first. */
+typedef struct {
+  int64_t start, from, until; /* `start` is the round's own, which may be below 0 */
+} GpuflowRound;
+
+GPUFLOW_INLINE GpuflowRound gpuflow_round_at(const GpuflowWork *work, int index, int64_t length) {
+  const int64_t start = index * length - work->position % length;
+  const GpuflowRound round = {start, start < 0 ? 0 : start,
+                              start + length < work->frames ? start + length : work->frames};
+  return round;
 }
 
 /* The tape on which an FFT works. Its rows hold a transform's samples, and then its bins, as pairs of floats.

@@ -39,6 +39,7 @@ sources = files(
   'engine/pool.c',
   'engine/program.c',
   'engine/report.c',
+  'engine/stager.c',
   'engine/step.c',
   'engine/table.c',
   'engine/tapes.c',

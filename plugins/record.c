@@ -114,7 +114,8 @@ static GstFlowReturn send(GstGpuflowElement *self, GstBuffer *buffer, GpuflowArr
     return push(self, buffer, job);
   }
   gst_gpuflow_buffer_set_array(buffer, array, gst_gpuflow_element_class(self)->gives_host_memory);
-  gst_gpuflow_buffer_describe(buffer, self->gives_planar_audio, gpuflow_array_get_layout(array));
+  if (self->inlet.info.is_planar_audio)
+    gst_gpuflow_buffer_describe(buffer, self->gives_planar_audio, gpuflow_array_get_layout(array));
   if (!job || job == earlier_job || self->ends_segment) return push(self, buffer, job);
   /* The buffer may be dropped or kept on its way, and a step with state must see it all the same. */
   g_autoptr(GpuflowJob) held = gpuflow_job_ref(job);

@@ -8,7 +8,7 @@ typedef struct {
 
 /* A place of the grid is GROUP results of one channel, which share most of their samples. A CPU that does not
  * decimate takes RUN neighbours in the flat order instead, which fill its vectors. */
-enum { GROUP = 8, RUN = 64, PLACES = GPUFLOW_FLAT_ROW / GROUP };
+enum { GROUP = 16, TAPS_AT_ONCE = 8, RUN = 64, PLACES = GPUFLOW_FLAT_ROW / GROUP };
 
 /* Results, each `along` frames and `beside` channels from the one before. All but the first two are
  * constants. */
@@ -44,8 +44,8 @@ GPUFLOW_INLINE void filter(const GpuflowWork *work, Lanes lanes, int64_t first, 
   Sums sums;
   GPUFLOW_EACH_LANE(i, lanes.count) sums.narrow[i] = 0, sums.wide[i] = 0;
   int tap = 0;
-  for (; GPUFLOW_ON_GPU && tap + GROUP <= length; tap += GROUP)
-    GPUFLOW_UNROLLED for (int i = 0; i < GROUP; i++) add_tap(work, lanes, tap, i, &sums);
+  for (; GPUFLOW_ON_GPU && tap + TAPS_AT_ONCE <= length; tap += TAPS_AT_ONCE)
+    GPUFLOW_UNROLLED for (int i = 0; i < TAPS_AT_ONCE; i++) add_tap(work, lanes, tap, i, &sums);
   for (; tap < length; tap++) add_tap(work, lanes, tap, 0, &sums);
   const GpuflowCursor result = gpuflow_signal_result(work, false, first);
   float values[GPUFLOW_ON_GPU ? GROUP : RUN];

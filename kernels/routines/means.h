@@ -12,21 +12,29 @@ typedef struct {
   double rate; /* of an exponential mean */
 } Settings;
 
+/* Writes the sum so far at each of `count` places, `step` apart. `from` and `to` may be the same. */
+GPUFLOW_INLINE void add_up(double sum, const double *from, double *to, int64_t step, int64_t count) {
+  for (; GPUFLOW_ON_GPU && count >= GPUFLOW_AHEAD;
+       count -= GPUFLOW_AHEAD, from += GPUFLOW_AHEAD * step, to += GPUFLOW_AHEAD * step) {
+    double samples[GPUFLOW_AHEAD];
+    GPUFLOW_EACH_LANE(i, GPUFLOW_AHEAD) samples[i] = from[i * step];
+    GPUFLOW_EACH_LANE(i, GPUFLOW_AHEAD) to[i * step] = sum += samples[i];
+  }
+  for (int64_t i = 0; i < count; i++) to[i * step] = sum += from[i * step];
+}
+
 /* A column for each channel, and a row for each round. */
 GPUFLOW_PHASE(sum_rounds) {
   const Settings *settings = (const Settings *)work->settings;
   const int64_t channels = settings->signal.channels, window = settings->window;
-  const int64_t start = y * window - work->position % window, from = start < 0 ? 0 : start,
-                until = start + window < work->frames ? start + window : work->frames;
+  const GpuflowRound round = gpuflow_round_at(work, y, window);
+  const int64_t start = round.start, from = round.from, until = round.until;
   for (int x = first; x < end && from < until; x++) {
     double *samples = (double *)work->tapes[0] + x, *so_far = (double *)work->tapes[1] + x;
-    double sum = start < 0 ? so_far[-channels] : 0;
-    for (int64_t frame = from; frame < until; frame++)
-      so_far[frame * channels] = sum += samples[frame * channels];
+    add_up(start < 0 ? so_far[-channels] : 0, samples + from * channels, so_far + from * channels, channels,
+           until - from);
     if (until < start + window) continue;
-    sum = 0;
-    for (int64_t frame = until - 1; frame > start; frame--)
-      samples[frame * channels] = sum += samples[frame * channels];
+    add_up(0, samples + (until - 1) * channels, samples + (until - 1) * channels, -channels, window - 1);
     samples[start * channels] = 0;
   }
 }
@@ -39,7 +47,7 @@ GPUFLOW_INLINE void write_means_of(const GpuflowWork *work, int y, int first, in
   const GpuflowCursor result = gpuflow_signal_result(work, settings.signal.gives_doubles, start);
   const double *so_far = (const double *)work->tapes[1] + start * parts,
                *rest = (const double *)work->tapes[0] + (start - (settings.window - 1) * channels) * parts;
-  GPUFLOW_EACH_COLUMN(x) {
+  GPUFLOW_EACH_SPREAD_COLUMN(x) {
     const int64_t seen = is_full ? settings.window : position + (start + x) / channels + 1;
     double sum = so_far[x * parts] + rest[x * parts];
     if (parts == 2) sum += so_far[x * parts + 1] + rest[x * parts + 1];
@@ -68,10 +76,24 @@ GPUFLOW_PHASE(fade) {
   const double rate = settings->rate;
   double *samples = (double *)work->tapes[0] + y,
          mean = work->position ? ((double *)work->memory)[y] : INFINITY;
-  for (int64_t frame = 0; frame < work->frames; frame++) {
-    const double sample = samples[frame * channels];
-    gpuflow_fade_f64(&mean, 1, sample, rate);
-    samples[frame * channels] = gpuflow_is_finite_f64(sample) ? mean : sample;
+  for (int64_t rest = work->frames; rest > 0; rest -= GPUFLOW_AHEAD, samples += GPUFLOW_AHEAD * channels) {
+    double ahead[GPUFLOW_AHEAD];
+    GPUFLOW_EACH_LANE(i, GPUFLOW_AHEAD) ahead[i] = i < rest ? samples[i * channels] : 0;
+    GPUFLOW_EACH_LANE(i, GPUFLOW_AHEAD) {
+      if (i >= rest) break;
+      gpuflow_fade_f64(&mean, 1, ahead[i], rate);
+      samples[i * channels] = gpuflow_is_finite_f64(ahead[i]) ? mean : ahead[i];
+    }
   }
   ((double *)work->memory)[y] = mean;
+}
+
+/* On a flat grid. */
+GPUFLOW_PHASE(write_faded) {
+  const GpuflowSignal *signal = (const GpuflowSignal *)work->settings;
+  const int64_t start = (int64_t)y * GPUFLOW_FLAT_ROW;
+  const GpuflowCursor result = gpuflow_signal_result(work, signal->gives_doubles, start);
+  const double *tape = (const double *)work->tapes[0] + start;
+  end = gpuflow_flat_end(y, end, work->frames * signal->channels);
+  GPUFLOW_EACH_SPREAD_COLUMN(x) gpuflow_cursor_write(&result, x, tape[x]);
 }

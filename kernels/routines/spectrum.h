@@ -73,7 +73,7 @@ GPUFLOW_PHASE(weigh) {
     const float *samples = samples_of(work, s, window) + channel + i;
     const double mean = s->detrends ? means_of(work, s, window)[PARTS * channels + channel + i] : 0;
     float *row = gpuflow_fft_row(work, y, s->size, s->is_complex) + i;
-    GPUFLOW_EACH_COLUMN(x) row[x * parts] = (float)(samples[x * channels] - mean) * weights[x];
+    GPUFLOW_EACH_SPREAD_COLUMN(x) row[x * parts] = (float)(samples[x * channels] - mean) * weights[x];
   }
 }
 
@@ -134,7 +134,7 @@ GPUFLOW_PHASE(write_values) {
   const Line line = find_line(work, s, y);
   const int scale = s->scale;
   float *values = (float *)work->outputs[0].data + (int64_t)y * s->bins;
-  for (int x = first; x < end; x++) {
+  GPUFLOW_EACH_SPREAD_COLUMN(x) {
     const double power = mean_power(&line, x);
     values[x] = (float)(scale == MAGNITUDE ? sqrt(power)
                         : scale == POWER   ? power

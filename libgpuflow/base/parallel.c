@@ -47,7 +47,23 @@ static GThreadPool *get_pool(void) {
 }
 
 guint gpuflow_parallel_count_threads(void) {
-  return get_pool() ? g_thread_pool_get_num_threads(get_pool()) + 1 : 1;
+  static atomic_uint count; /* asking takes the pool's lock */
+  if (!count) count = get_pool() ? g_thread_pool_get_num_threads(get_pool()) + 1 : 1;
+  return count;
+}
+
+static Loop *new_loop(guint count, GpuflowParallelFunc function, gpointer data) {
+  Loop *loop = g_atomic_rc_box_new0(Loop);
+  loop->function = function;
+  loop->data = data;
+  loop->count = count;
+  g_mutex_init(&loop->lock);
+  g_cond_init(&loop->all_done);
+  return loop;
+}
+
+void gpuflow_parallel_start(GpuflowParallelFunc function) {
+  g_thread_pool_push(get_pool(), new_loop(1, function, NULL), NULL);
 }
 
 void gpuflow_parallel_for(guint count, guint max_threads, GpuflowParallelFunc function, gpointer data) {
@@ -58,12 +74,7 @@ void gpuflow_parallel_for(guint count, guint max_threads, GpuflowParallelFunc fu
   }
   helpers = MIN(helpers, gpuflow_parallel_count_threads() - 1);
 
-  Loop *loop = g_atomic_rc_box_new0(Loop);
-  loop->function = function;
-  loop->data = data;
-  loop->count = count;
-  g_mutex_init(&loop->lock);
-  g_cond_init(&loop->all_done);
+  Loop *loop = new_loop(count, function, data);
   for (guint i = 0; i < helpers; i++) g_thread_pool_push(get_pool(), g_atomic_rc_box_acquire(loop), NULL);
   if (!take_turns(loop)) {
     g_mutex_lock(&loop->lock);

@@ -120,7 +120,11 @@ static guint64 count_blocks(const GpuflowLaunch *launch, const Kernel *kernel) {
       threads = MAX(threads, gpuflow_divide_up(task->columns, kernel->lanes) * task->rows);
     } else {
       const GpuflowConstant *grid = gpuflow_routine_grid((const GpuflowRoutineTask *)task, kernel->phase);
-      threads = MAX(threads, (guint64)grid[0].integer * grid[1].integer);
+      const gboolean is_spread =
+          gpuflow_pass_phase(gpuflow_plan_pass(launch->plan, kernel->pass), kernel->phase)->is_spread;
+      threads =
+          MAX(threads, (guint64)(is_spread ? gpuflow_spread_threads(grid[0].integer) : grid[0].integer) *
+                           grid[1].integer);
     }
   }
   return gpuflow_divide_up(threads, GPUFLOW_BLOCK_THREADS);

@@ -122,8 +122,9 @@ GArray *gpuflow_routine_sources(const GpuflowPass *pass) {
     g_string_append_printf(code,
                            "\nextern \"C\" __global__ void __launch_bounds__(%d) phase%u(const uint8_t "
                            "*__restrict__ tasks, uint64_t round, uint8_t *to_write) {\n"
-                           "  each_place<file%u::%s>(tasks, to_write, %" G_GSIZE_FORMAT ", %u, round);\n}\n",
-                           GPUFLOW_BLOCK_THREADS, i, file, phase->name, pass->task_size, i);
+                           "  each_place<file%u::%s, %d>(tasks, to_write, %" G_GSIZE_FORMAT
+                           ", %u, round);\n}\n",
+                           GPUFLOW_BLOCK_THREADS, i, file, phase->name, phase->is_spread, pass->task_size, i);
   }
   GArray *sources = new_sources("plan.cu", code->str);
   add_files(sources, files);

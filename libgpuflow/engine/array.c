@@ -138,9 +138,8 @@ static GpuflowArray *transfer(GpuflowArray *array, gboolean to_host) {
 static GpuflowArray *repack(GpuflowArray *array, GError **error) {
   g_autoptr(GpuflowArray) original = array;
   GpuflowView view = original->view;
-  GpuflowLoan loan = {
-      .release = (GDestroyNotify)gpuflow_block_unref,
-      .owner = gpuflow_copy_planes(original->chain, &original->layout, G_MAXUINT, &view, error)};
+  GpuflowLoan loan = {.release = (GDestroyNotify)gpuflow_block_unref,
+                      .owner = gpuflow_copy_to_block(original->chain, &original->layout, &view, error)};
   return loan.owner ? gpuflow_array_new(original->chain, &original->layout, &view, &loan) : NULL;
 }
 
@@ -213,6 +212,5 @@ GpuflowBlock *gpuflow_array_into_block(GpuflowArray *array, GError **error) {
   GpuflowView view;
   if (!host || !gpuflow_array_wait(host, &view, error)) return NULL;
   GpuflowBlock *block = sole_block(host);
-  return block ? gpuflow_block_ref(block)
-               : gpuflow_copy_planes(host->chain, &host->layout, G_MAXUINT, &view, error);
+  return block ? gpuflow_block_ref(block) : gpuflow_copy_to_block(host->chain, &host->layout, &view, error);
 }

@@ -40,31 +40,42 @@ static void copy_piece(gpointer data, guint index) {
   }
 }
 
-static void run(Copy *copy, guint planes) {
+static void run(Copy *copy, guint planes, guint most_threads) {
   guint n_planes = copy->geometry.n_planes;
   for (guint i = 0; i < n_planes; i++)
     copy->first_piece[i + 1] =
         copy->first_piece[i] +
         (planes >> i & 1 ? gpuflow_divide_up(copy->geometry.planes[i].size, PIECE) : 0);
   guint count = copy->first_piece[n_planes];
-  gpuflow_parallel_for(count, CLAMP((count - 1) / 2, 1, MAX_THREADS), copy_piece, copy);
+  gpuflow_parallel_for(count, CLAMP((count - 1) / 2, 1, most_threads), copy_piece, copy);
 }
 
 void gpuflow_copy_samples(const GpuflowLayout *layout, const GpuflowView *from, const GpuflowView *to) {
   Copy copy = {from, to};
   gpuflow_layout_measure(layout, &copy.geometry);
-  run(&copy, G_MAXUINT);
+  run(&copy, G_MAXUINT, MAX_THREADS);
 }
 
-GpuflowBlock *gpuflow_copy_planes(GpuflowChain *chain, const GpuflowLayout *layout, guint planes,
-                                  GpuflowView *view, GError **error) {
-  GpuflowView from = *view;
-  Copy copy = {&from, view, .pads = TRUE};
+gsize gpuflow_measure_planes(const GpuflowLayout *layout, guint planes) {
+  GpuflowGeometry geometry;
+  gpuflow_layout_measure(layout, &geometry);
+  const GpuflowPlane *last = &geometry.planes[MIN(geometry.n_planes, g_bit_storage(planes)) - 1];
+  return last->offset + last->size;
+}
+
+void gpuflow_copy_planes(const GpuflowLayout *layout, guint planes, const GpuflowView *from,
+                         const GpuflowView *to, gboolean shares) {
+  Copy copy = {from, to, .pads = TRUE};
   gpuflow_layout_measure(layout, &copy.geometry);
-  const GpuflowPlane *last = &copy.geometry.planes[MIN(copy.geometry.n_planes, g_bit_storage(planes)) - 1];
-  GpuflowBlock *block = gpuflow_block_new(chain, last->offset + last->size, error);
+  run(&copy, planes, shares ? MAX_THREADS : 1);
+}
+
+GpuflowBlock *gpuflow_copy_to_block(GpuflowChain *chain, const GpuflowLayout *layout, GpuflowView *view,
+                                    GError **error) {
+  GpuflowBlock *block = gpuflow_block_new(chain, gpuflow_measure_planes(layout, G_MAXUINT), error);
   if (!block) return NULL;
+  const GpuflowView from = *view;
   *view = gpuflow_view_of_block(layout, block);
-  run(&copy, planes);
+  gpuflow_copy_planes(layout, G_MAXUINT, &from, view, TRUE);
   return block;
 }

@@ -7,6 +7,7 @@
 #include "engine/chain.h"
 #include "engine/engine.h"
 #include "engine/plan.h"
+#include "engine/stager.h"
 #include "engine/tapes.h"
 
 enum { SMALL_JOB = 256 << 10 };
@@ -47,7 +48,8 @@ void gpuflow_job_unref(GpuflowJob *job) {
   release_inputs(job);
   for (guint i = 0; i < job->n_nodes; i++) {
     g_clear_pointer(&job->nodes[i].block, gpuflow_block_unref);
-    if (job->nodes[i].tallies) g_free(job->nodes[i].tallies);
+    if (job->nodes[i].tallies && job->nodes[i].tallies != (guint8 *)job->few_tallies)
+      g_free(job->nodes[i].tallies);
   }
   if (job->nodes != job->first_nodes) g_free(job->nodes);
   g_clear_error(&job->error);
@@ -193,7 +195,7 @@ static void measure(GpuflowJob *job) {
 }
 
 /* The slow work before a launch, done on the stream's own thread so that it holds up no other. */
-static gboolean prepare(GpuflowJob *job, GError **error) {
+static gboolean prepare(GpuflowJob *job, GpuflowUrgency urgency, GError **error) {
   GpuflowChain *chain = job->chain;
   job->batch_size = chain->batch_size;
   job->graph = chain->graph;
@@ -202,14 +204,11 @@ static gboolean prepare(GpuflowJob *job, GError **error) {
   job->plan = gpuflow_plans_get(chain->engine->plans, job, chain->fuse, error);
   if (!job->plan) return FALSE;
 
-  if (job->source.place == GPUFLOW_PLACE_HOST && chain->engine->backend->host_place != GPUFLOW_PLACE_HOST) {
-    job->staged = gpuflow_copy_planes(chain, &job->layout, job->plan->input_planes, &job->source, error);
-    if (!job->staged) return FALSE;
-    g_clear_pointer(&job->input, gpuflow_array_unref);
-  }
+  const gboolean is_staged =
+      job->source.place == GPUFLOW_PLACE_HOST && chain->engine->backend->host_place != GPUFLOW_PLACE_HOST;
   measure(job);
-  job->is_light = job->size <= SMALL_JOB && !(job->input && job->input->loan.is_scarce);
-  return TRUE;
+  job->is_light = job->size <= SMALL_JOB && (is_staged || !job->input->loan.is_scarce);
+  return !is_staged || gpuflow_job_stage(job, urgency != GPUFLOW_AWAITED, error);
 }
 
 static void submit(GpuflowJob *job, GpuflowUrgency urgency) {
@@ -219,7 +218,7 @@ static void submit(GpuflowJob *job, GpuflowUrgency urgency) {
   g_mutex_lock(&job->lock);
   gboolean is_open = job->stage == GPUFLOW_JOB_OPEN, runs_here = FALSE;
   GError *error = NULL;
-  if (is_open && prepare(job, &error)) {
+  if (is_open && prepare(job, urgency, &error)) {
     if (urgency == GPUFLOW_DEFERRED && !job->is_light) urgency = GPUFLOW_WANTED;
     job->is_deferred = urgency == GPUFLOW_DEFERRED;
     runs_here = gpuflow_engine_queue(job->chain->engine, job, urgency);
@@ -263,7 +262,11 @@ gboolean gpuflow_job_is_done(GpuflowJob *job) {
   return TRUE;
 }
 
-gsize gpuflow_job_get_size(GpuflowJob *job) { return job->size; }
+/* A signal's steps may need several times its size in passing. Counting that would leave too few in flight to
+ * overlap the copies. */
+gsize gpuflow_job_get_size(GpuflowJob *job) {
+  return job->size - (job->layout.format.kind == GPUFLOW_SIGNAL ? job->scratch_size : 0);
+}
 
 gboolean gpuflow_job_gains_by_depth(GpuflowJob *job) { return job->gains_by_depth; }
 

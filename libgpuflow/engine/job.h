@@ -48,6 +48,7 @@ struct GpuflowJob {
   GpuflowLayout layout; /* of the input */
   GpuflowArray *input;
   GpuflowBlock *staged; /* a pinned copy of it */
+  atomic_int staging;   /* 0 once that is made */
   GpuflowNode *nodes;
   guint n_nodes, capacity;
   GError *error;
@@ -57,10 +58,11 @@ struct GpuflowJob {
   GpuflowView source; /* where the kernels read the input */
   guint batch_size;
   gboolean graph, is_deferred;
-  gboolean is_light;       /* it is small, and keeps nobody waiting for their memory */
-  gsize size;              /* of the input and all that is written */
-  gsize copied_size;       /* of what goes up or down through a copy */
-  gsize scratch_size;      /* of the results that only its own kernels read */
+  gboolean is_light;  /* it is small, and keeps nobody waiting for their memory */
+  gsize size;         /* of the input and all that is written */
+  gsize copied_size;  /* of what goes up or down through a copy */
+  gsize scratch_size; /* of the results that only its own kernels read */
+
   gboolean gains_by_depth; /* nothing of it is on the host, and its buffers take no turns */
 
   /* The engine's. */
@@ -69,6 +71,8 @@ struct GpuflowJob {
   guint task, round;
 
   GpuflowNode first_nodes[6];
+  guint64
+      few_tallies[2]; /* in place of an allocation, which would be made on one thread and freed on another */
 };
 
 /* Records `step`, a node for each of its program's stages, and returns the result. Takes the references to
@@ -105,10 +109,16 @@ void gpuflow_job_fail(GpuflowJob *job, GError *error);
 void gpuflow_job_finish(GpuflowJob *job);
 void gpuflow_job_wake(GpuflowJob *job);
 
-/* Copies the planes in the bit mask `planes` from the host to where they lie in a packed array, in a block of
- * the chain's. `view` becomes the copy's. */
-GpuflowBlock *gpuflow_copy_planes(GpuflowChain *chain, const GpuflowLayout *layout, guint planes,
-                                  GpuflowView *view, GError **error);
+/* The bytes of a packed array, up to the end of the last of the planes in the bit mask `planes`. */
+gsize gpuflow_measure_planes(const GpuflowLayout *layout, guint planes);
+
+/* Copies those planes on the host, into a packed array; on several threads, if it `shares`. */
+void gpuflow_copy_planes(const GpuflowLayout *layout, guint planes, const GpuflowView *from,
+                         const GpuflowView *to, gboolean shares);
+
+/* Packs an array from the host into a block of the chain's. `view` becomes the copy's. */
+GpuflowBlock *gpuflow_copy_to_block(GpuflowChain *chain, const GpuflowLayout *layout, GpuflowView *view,
+                                    GError **error);
 
 /* Copies samples on the host, and nothing between them. */
 void gpuflow_copy_samples(const GpuflowLayout *layout, const GpuflowView *from, const GpuflowView *to);

@@ -5,6 +5,7 @@
 
 #include "base/numbers.h"
 #include "engine/chain.h"
+#include "engine/stager.h"
 #include "engine/tapes.h"
 
 void gpuflow_launch_init(GpuflowLaunch *launch, guint slot, GpuflowPool *pool) {
@@ -19,8 +20,8 @@ void gpuflow_launch_init(GpuflowLaunch *launch, guint slot, GpuflowPool *pool) {
   };
 }
 
-guint8 *gpuflow_launch_take_scratch(GpuflowLaunch *launch, const GpuflowBackend *backend, gsize size,
-                                    GError **error) {
+static guint8 *take_scratch(GpuflowLaunch *launch, const GpuflowBackend *backend, gsize size,
+                            GError **error) {
   GpuflowBlock *block = gpuflow_pool_take(launch->pool, backend->device_place, MAX(size, 1), error);
   if (!block) return NULL;
   g_ptr_array_add(launch->scratch, block);
@@ -51,8 +52,7 @@ static gboolean place_input(GpuflowLaunch *launch, const GpuflowBackend *backend
   for (guint i = 0; total > gpuflow_plan_in_place_limit(launch->plan, backend) && i < geometry.n_planes;
        i++) {
     if (!spans[i]) continue;
-    GpuflowTransfer copy = {gpuflow_launch_take_scratch(launch, backend, spans[i], error),
-                            job->source.data[i], spans[i]};
+    GpuflowTransfer copy = {take_scratch(launch, backend, spans[i], error), job->source.data[i], spans[i]};
     if (!copy.to) return FALSE;
     g_array_append_val(launch->uploads, copy);
     job->source.data[i] = copy.to;
@@ -78,8 +78,7 @@ static gboolean place_result(GpuflowLaunch *launch, const GpuflowBackend *backen
     if (geometry.size <= gpuflow_plan_in_place_limit(launch->plan, backend) && !launch->plan->has_user_kernel)
       return TRUE;
   }
-  GpuflowTransfer copy = {node->target, gpuflow_launch_take_scratch(launch, backend, geometry.size, error),
-                          geometry.size};
+  GpuflowTransfer copy = {node->target, take_scratch(launch, backend, geometry.size, error), geometry.size};
   node->target = (guint8 *)copy.from;
   if (copy.from && node->is_held) g_array_append_val(launch->downloads, copy);
   return copy.from != NULL;
@@ -156,18 +155,23 @@ void gpuflow_launch_start(GpuflowLaunch *launch, GpuflowBackend *backend) {
     }
     gpuflow_chain_count(job->chain, &stats);
   }
-  if (gpuflow_launch_write_table(launch, backend, &launch->error) && launch->passes->len)
-    backend->start(backend, launch, &launch->error);
+  const gboolean has_table = gpuflow_launch_write_table(launch, backend, &launch->error);
+  for (GList *link = launch->jobs.tail; link; link = link->prev) gpuflow_job_finish_staging(link->data);
+  if (has_table && launch->passes->len) backend->start(backend, launch, &launch->error);
   /* The states have aged as if it had run, so the launches behind it must not use them. */
   for (GList *link = launch->jobs.head; link && launch->error; link = link->next)
     gpuflow_chain_fail(((GpuflowJob *)link->data)->chain, launch->error);
 }
 
 static void keep_tallies(const GpuflowLaunch *launch, GpuflowJob *job) {
-  for (GpuflowNode *node = job->nodes; node < job->nodes + job->n_nodes; node++)
-    if (node->tallies_size)
-      node->tallies =
-          g_memdup2(gpuflow_block_get_data(launch->table) + node->tallies_offset, node->tallies_size);
+  gboolean has_room = TRUE;
+  for (GpuflowNode *node = job->nodes; node < job->nodes + job->n_nodes; node++) {
+    if (!node->tallies_size) continue;
+    node->tallies = has_room && node->tallies_size <= sizeof job->few_tallies ? (guint8 *)job->few_tallies
+                                                                              : g_malloc(node->tallies_size);
+    memcpy(node->tallies, gpuflow_block_get_data(launch->table) + node->tallies_offset, node->tallies_size);
+    has_room = FALSE;
+  }
 }
 
 void gpuflow_launch_finish(GpuflowLaunch *launch, GpuflowBackend *backend) {

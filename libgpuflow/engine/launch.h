@@ -57,10 +57,6 @@ void gpuflow_launch_start(GpuflowLaunch *launch, GpuflowBackend *backend);
 /* Waits for the device, and finishes the jobs. The launch is then empty. */
 void gpuflow_launch_finish(GpuflowLaunch *launch, GpuflowBackend *backend);
 
-/* Device memory until the launch is done. */
-guint8 *gpuflow_launch_take_scratch(GpuflowLaunch *launch, const GpuflowBackend *backend, gsize size,
-                                    GError **error);
-
 /* Has bytes that last as long as the launch copied into the device's memory. */
 void gpuflow_launch_upload(GpuflowLaunch *launch, const GpuflowBackend *backend, GBytes *bytes,
                            GpuflowBlock *to);

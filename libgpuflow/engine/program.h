@@ -85,8 +85,8 @@ typedef struct {
 } GpuflowStateMemo;
 
 typedef struct {
-  GpuflowBlock *block; /* NULL if the tape has no history, and so lasts for one launch */
-  guint8 *next, *end;  /* where the next row goes, and where the room ends */
+  GpuflowBlock *block;
+  guint8 *next, *end; /* where the next row goes, and where the room ends */
 } GpuflowStateTape;
 
 /* What a step remembers. Its programs share it, and only the thread that launches touches it. */

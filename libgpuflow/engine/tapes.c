@@ -16,21 +16,23 @@ gsize gpuflow_node_measure_tapes(const GpuflowNode *node) {
   return size;
 }
 
-/* Makes room for `size` more bytes. When it runs out, the history moves to the start of a new block, which
- * has at least as much room again: so a row moves once at most, on average. */
+/* Makes room for `size` more bytes. When it runs out, the history moves back to the start, which no launch
+ * needs any more: their kernels run in order. A block has room for the history twice, so a row moves once at
+ * most, on average. It only grows, since batches of many sizes would otherwise keep the pool allocating. */
 static gboolean wind(GpuflowLaunch *launch, const GpuflowBackend *backend, GpuflowStateTape *tape,
                      gsize history, gsize size, GError **error) {
-  if (!history)
-    return (tape->next = gpuflow_launch_take_scratch(launch, backend, size + OVERRUN, error)) != NULL;
-  if (tape->block && size <= (gsize)(tape->end - tape->next)) return TRUE;
-  const gsize total = history + size + MAX(history, MIN(32 * size, MOST_SPARE));
-  GpuflowBlock *block = gpuflow_pool_take(launch->pool, backend->device_place, total + OVERRUN, error);
-  if (!block) return FALSE;
-  const GpuflowTransfer move = {gpuflow_block_get_data(block), tape->block ? tape->next - history : NULL,
-                                history};
-  g_array_append_val(launch->moves, move);
-  if (tape->block) g_ptr_array_add(launch->scratch, tape->block);
-  *tape = (GpuflowStateTape){block, move.to + history, move.to + total};
+  if (tape->block && history && size <= (gsize)(tape->end - tape->next)) return TRUE;
+  const guint8 *kept = tape->block ? tape->next - history : NULL;
+  if (!tape->block || 2 * history + size > (gsize)(tape->end - gpuflow_block_get_data(tape->block))) {
+    const gsize total = 2 * history + size + MAX(size / 2, history ? MIN(32 * size, MOST_SPARE) : 0);
+    GpuflowBlock *block = gpuflow_pool_take(launch->pool, backend->device_place, total + OVERRUN, error);
+    if (!block) return FALSE;
+    if (tape->block) g_ptr_array_add(launch->scratch, tape->block);
+    *tape = (GpuflowStateTape){block, .end = gpuflow_block_get_data(block) + total};
+  }
+  const GpuflowTransfer move = {gpuflow_block_get_data(tape->block), kept, history};
+  if (history) g_array_append_val(launch->moves, move);
+  tape->next = move.to + history;
   return TRUE;
 }
 

@@ -107,7 +107,9 @@ static const GpuflowParameter parameters[] = {
                 GPUFLOW_PARAMETER_TEXT},
     [SHORT_WINDOW] = {"short-window", "The samples whose power `energy` tests", GPUFLOW_PARAMETER_INTEGER, 1,
                       GPUFLOW_MAX_WINDOW, 512},
-    [LONG_WINDOW] = {"long-window", "The last quiet samples, which it tests that against",
+    [LONG_WINDOW] = {"long-window",
+                     "The last quiet samples, which it tests that against. It moves by a quarter of "
+                     "`short-window` at a time",
                      GPUFLOW_PARAMETER_INTEGER, 2, GPUFLOW_MAX_WINDOW, 8192},
     [LONGEST_BURST] =
         {"longest-burst",

@@ -5,8 +5,9 @@
 #include <gpuflow/define-phase.h>
 
 GPUFLOW_DEFINE_PHASE(sum_rounds)
-GPUFLOW_DEFINE_PHASE(write_means)
+GPUFLOW_DEFINE_SPREAD_PHASE(write_means)
 GPUFLOW_DEFINE_PHASE(fade)
+GPUFLOW_DEFINE_SPREAD_PHASE(write_faded)
 
 static Settings describe(GpuflowBuilder *builder, gboolean is_root) {
   Settings settings = {gpuflow_describe_signal(builder)};
@@ -40,7 +41,7 @@ void gpuflow_build_fading_mean(GpuflowBuilder *builder, double rate) {
   gpuflow_build_signal_read(builder);
   gpuflow_builder_phase(builder, &fade_phase,
                         (GpuflowGrid){1, settings.signal.channels, .spans_launch = TRUE});
-  gpuflow_build_signal_write(builder);
+  gpuflow_builder_phase(builder, &write_faded_phase, gpuflow_flat_grid(settings.signal.channels));
 }
 
 enum { WINDOW, COMPLEX };

@@ -2,11 +2,10 @@
 
 #include "engine/builder.h"
 
-#define GPUFLOW_ROUTINE "kernels/routines/signal-ends.h"
+#define GPUFLOW_ROUTINE "kernels/routines/signal-read.h"
 #include <gpuflow/define-phase.h>
 
-GPUFLOW_DEFINE_PHASE(signal_read)
-GPUFLOW_DEFINE_PHASE(signal_write)
+GPUFLOW_DEFINE_SPREAD_PHASE(signal_read)
 
 enum { MOST_KEPT = 1 << 27 };
 
@@ -51,11 +50,6 @@ GpuflowGrid gpuflow_flat_grid(guint channels) {
 
 void gpuflow_build_signal_read(GpuflowBuilder *builder) {
   gpuflow_builder_phase(builder, &signal_read_phase,
-                        gpuflow_flat_grid(gpuflow_builder_layout(builder)->channels));
-}
-
-void gpuflow_build_signal_write(GpuflowBuilder *builder) {
-  gpuflow_builder_phase(builder, &signal_write_phase,
                         gpuflow_flat_grid(gpuflow_builder_layout(builder)->channels));
 }
 

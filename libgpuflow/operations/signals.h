@@ -26,10 +26,8 @@ GpuflowRoutine gpuflow_signal_routine(GpuflowBuilder *builder, gconstpointer set
 /* A place for each sample of a buffer. */
 GpuflowGrid gpuflow_flat_grid(guint channels);
 
-/* Adds the phase that puts a buffer on the first tape; and the one that makes the result of a tape of
- * doubles. */
+/* Adds the phase that puts a buffer on the first tape. */
 void gpuflow_build_signal_read(GpuflowBuilder *builder);
-void gpuflow_build_signal_write(GpuflowBuilder *builder);
 
 /* Whole stages. Their result is floats for a root or a signal of floats, and else doubles. */
 void gpuflow_build_sliding_mean(GpuflowBuilder *builder, guint window, gboolean is_root, gboolean is_complex);

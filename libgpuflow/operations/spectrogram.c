@@ -11,7 +11,7 @@
 GPUFLOW_DEFINE_PHASE(top_of_column)
 GPUFLOW_DEFINE_PHASE(to_decibels)
 GPUFLOW_DEFINE_PHASE(top_of_picture)
-GPUFLOW_DEFINE_PHASE(draw)
+GPUFLOW_DEFINE_SPREAD_PHASE(draw)
 
 enum { MOST_PICTURES = 30 /* in a second */ };
 

@@ -103,40 +103,53 @@ static void fading(const GstStructure *step, const Frame *in, Expectation *out) 
   }
 }
 
-/* Over the last `length` of the frames in `list`. */
-static long double mean_of(const Frame *in, int channel, const GArray *list, guint length, long double about,
-                           gboolean squares) {
-  long double sum = 0;
-  length = MIN(length, list->len);
-  for (guint i = list->len - length; i < list->len; i++) {
-    const long double x = sample_at(in, channel, g_array_index(list, int, i)) - about;
-    sum += squares ? x * x : x;
+typedef struct {
+  long double count, mean, squares;
+} Sums;
+
+/* Over the valid samples in the `length` frames up to each of the last `most` of `ends`. */
+static Sums sum_up(const GstStructure *step, const Frame *in, int channel, const GArray *ends, guint most,
+                   int length, long double about) {
+  const double hole = step_number(step, "invalid", NAN);
+  Sums sums = {0};
+  for (guint i = ends->len - MIN(most, ends->len); i < ends->len; i++) {
+    for (int frame = MAX(g_array_index(ends, int, i) + 1 - length, 0); frame <= g_array_index(ends, int, i);
+         frame++) {
+      const long double x = sample_at(in, channel, frame);
+      if (isnan(x) || x == hole) continue;
+      sums.count++, sums.mean += x, sums.squares += (x - about) * (x - about);
+    }
   }
-  return sum / length;
+  return (Sums){sums.count, sums.mean / sums.count, sums.squares / sums.count};
 }
 
 static void find_bursts(const GstStructure *step, const Frame *in, int first, int parts, double *mask) {
-  const guint shorter = (guint)step_number(step, "short-window", 512),
-              longer = (guint)step_number(step, "long-window", 8192);
+  const int shorter = (int)step_number(step, "short-window", 512), stride = MAX(shorter / 4, 1);
+  const guint longer = (guint)ceil(step_number(step, "long-window", 8192) / stride);
   g_autoptr(GArray) seen = g_array_new(FALSE, FALSE, sizeof(int)),
                     quiet = g_array_new(FALSE, FALSE, sizeof(int));
   for (int frame = 0, burst = 0; frame < in->width; frame++) {
-    const long double a = sample_at(in, first, frame), b = sample_at(in, first + parts - 1, frame);
-    const double hole = step_number(step, "invalid", NAN);
-    mask[frame] = a != hole && b != hole && isnan(a + b);
-    if (a == hole || b == hole || isnan(a + b)) continue;
     g_array_append_val(seen, frame);
-    long double power = 0, quiet_power = 0, spread = 0;
-    for (int c = first; quiet->len >= shorter && c < first + parts; c++) {
-      const long double mean = mean_of(in, c, quiet, longer, 0, FALSE);
-      power += mean_of(in, c, seen, shorter, mean, TRUE);
-      quiet_power += mean_of(in, c, quiet, longer, mean, TRUE);
-      spread += mean_of(in, c, seen, shorter, sample_at(in, c, frame), TRUE);
+    long double power = 0, quiet_power = 0, spread = 0, count = 0;
+    gboolean is_ready = TRUE, has_hole = FALSE, has_nan = FALSE;
+    for (int c = first; c < first + parts; c++) {
+      const Sums level = sum_up(step, in, c, quiet, longer, stride, 0),
+                 recent = sum_up(step, in, c, seen, 1, shorter, level.mean);
+      is_ready &= level.count >= shorter && recent.count > 0;
+      power += recent.squares;
+      quiet_power += sum_up(step, in, c, quiet, longer, stride, level.mean).squares;
+      spread += sum_up(step, in, c, seen, 1, shorter, recent.mean).squares;
+      count += sum_up(step, in, c, seen, 1, stride, 0).count;
+      has_hole |= sample_at(in, c, frame) == step_number(step, "invalid", NAN),
+          has_nan |= isnan(sample_at(in, c, frame)) != 0;
     }
-    mask[frame] = power > step_number(step, "threshold", 4) * quiet_power;
-    burst = mask[frame] != 0 ? burst + 1 : 0;
-    if (quiet->len < shorter || (!burst && spread > 0)) g_array_append_val(quiet, frame);
-    if (burst == (int)round(step_number(step, "longest-burst", 300) * RATE)) g_array_set_size(quiet, 0);
+    const gboolean is_burst = is_ready && power > step_number(step, "threshold", 4) * quiet_power;
+    mask[frame] = !has_hole && (has_nan || is_burst);
+    if ((frame + 1) % stride) continue;
+    burst = is_burst ? burst + 1 : 0;
+    if (count > 0 && (!is_ready || (!is_burst && spread > 0))) g_array_append_val(quiet, frame);
+    if (burst == (int)ceil(step_number(step, "longest-burst", 300) * RATE / stride))
+      g_array_set_size(quiet, 0);
   }
 }
 

@@ -86,7 +86,7 @@ const char *const signal_cases[] = {
     "gpurms window=7 complex=true",
     "gpuaverage frames=12",
     "gpuaverage rate=0.125",
-    "gpuchangedetect method=energy short-window=8 long-window=60 threshold=2.5 longest-burst=0.01",
+    "gpuchangedetect method=energy short-window=13 long-window=61 threshold=2.5 longest-burst=0.01",
     "gpuchangedetect method=energy short-window=5 long-window=31 complex=true invalid=0",
     "gpuspectrum size=64",
     "gpuspectrum size=30 overlap=0 window=hamming scale=power detrend=false report=all",

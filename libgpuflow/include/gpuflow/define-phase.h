@@ -17,9 +17,12 @@
 
 GPUFLOW_EMBED(gpuflow_routine_source, GPUFLOW_ROUTINE);
 
-/* Defines `name_phase` from GPUFLOW_PHASE(name). */
-#define GPUFLOW_DEFINE_PHASE(name)                                                         \
+#define GPUFLOW_DEFINE_ANY_PHASE(name, is_spread)                                          \
   GPUFLOW_VECTORISED static void name##_row(const GpuflowWork *work, int y, int columns) { \
     name(work, y, 0, columns);                                                             \
   }                                                                                        \
-  static const GpuflowPhase name##_phase = {#name, gpuflow_routine_source, name##_row};
+  static const GpuflowPhase name##_phase = {#name, gpuflow_routine_source, name##_row, is_spread};
+
+/* Each defines `name_phase` from GPUFLOW_PHASE(name). */
+#define GPUFLOW_DEFINE_PHASE(name) GPUFLOW_DEFINE_ANY_PHASE(name, FALSE)
+#define GPUFLOW_DEFINE_SPREAD_PHASE(name) GPUFLOW_DEFINE_ANY_PHASE(name, TRUE)

@@ -47,6 +47,7 @@ typedef struct {
   const char *name;
   const char *source; /* as a formula's; NULL for an FFT, which a library does */
   void (*row)(const GpuflowWork *work, int y, int columns);
+  gboolean is_spread;
 } GpuflowPhase;
 
 G_END_DECLS

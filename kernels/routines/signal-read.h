@@ -1,4 +1,4 @@
-/* From a buffer onto the first tape, and from that into the result. Both have flat grids. */
+/* From a buffer onto the first tape, on a flat grid. */
 
 GPUFLOW_INLINE void read_as(const GpuflowWork *work, int y, int first, int end, GpuflowType type) {
   const GpuflowSignal signal = *(const GpuflowSignal *)work->settings;
@@ -8,13 +8,13 @@ GPUFLOW_INLINE void read_as(const GpuflowWork *work, int y, int first, int end, 
   end = gpuflow_flat_end(y, end, work->frames * signal.channels);
   if (signal.is_wide) {
     double *tape = (double *)work->tapes[0] + start;
-    GPUFLOW_EACH_COLUMN(x) {
+    GPUFLOW_EACH_SPREAD_COLUMN(x) {
       const double sample = gpuflow_sample_read(gpuflow_cursor_find(&input, x), type);
       tape[x] = signal.squares ? sample * sample : sample;
     }
   } else {
     float *tape = (float *)work->tapes[0] + start;
-    GPUFLOW_EACH_COLUMN(x) tape[x] = (float)gpuflow_sample_read(gpuflow_cursor_find(&input, x), type);
+    GPUFLOW_EACH_SPREAD_COLUMN(x) tape[x] = (float)gpuflow_sample_read(gpuflow_cursor_find(&input, x), type);
   }
 }
 
@@ -23,14 +23,4 @@ GPUFLOW_INLINE void read_as(const GpuflowWork *work, int y, int first, int end, 
 
 GPUFLOW_PHASE(signal_read) {
   switch ((GpuflowType)((const GpuflowSignal *)work->settings)->type) { GPUFLOW_EACH_TYPE(READ_AS) }
-}
-
-/* The tape holds doubles. */
-GPUFLOW_PHASE(signal_write) {
-  const GpuflowSignal *signal = (const GpuflowSignal *)work->settings;
-  const int64_t start = (int64_t)y * GPUFLOW_FLAT_ROW;
-  const GpuflowCursor result = gpuflow_signal_result(work, signal->gives_doubles, start);
-  const double *tape = (const double *)work->tapes[0] + start;
-  end = gpuflow_flat_end(y, end, work->frames * signal->channels);
-  GPUFLOW_EACH_COLUMN(x) gpuflow_cursor_write(&result, x, tape[x]);
 }

@@ -1,0 +1,76 @@
+#include "engine/stager.h"
+
+#include "base/parallel.h"
+#include "engine/plan.h"
+
+enum { LEAST_SIZE = 96 << 10, MOST_SIZE = 4 << 20, MOST_THREADS = 8 };
+enum { DONE, WAITING, TAKEN };
+
+static struct {
+  GMutex lock;
+  GQueue jobs;
+  atomic_uint n_waiting;
+  guint n_threads, n_idle;
+} stager;
+
+static void copy(GpuflowJob *job, gboolean shares) {
+  if (!atomic_compare_exchange_strong(&job->staging, &(int){WAITING}, TAKEN)) return;
+  const GpuflowView from = gpuflow_array_view(job->input),
+                    to = gpuflow_view_of_block(&job->layout, job->staged);
+  gpuflow_copy_planes(&job->layout, job->plan->input_planes, &from, &to, shares);
+  g_clear_pointer(&job->input, gpuflow_array_unref);
+  job->staging = DONE;
+}
+
+static gboolean has_work(gconstpointer unused) { return stager.n_waiting > 0; }
+
+/* It stays for a moment after its last job, since waking a thread would cost the stream a good part of a
+ * copy. */
+static void work(gpointer data, guint index) {
+  for (gboolean may_linger = TRUE;;) {
+    gpuflow_lock(&stager.lock);
+    GpuflowJob *job = g_queue_pop_head(&stager.jobs);
+    stager.n_waiting = stager.jobs.length;
+    if (!job && !may_linger) break;
+    stager.n_idle -= job != NULL;
+    g_mutex_unlock(&stager.lock);
+    may_linger = job || gpuflow_poll(has_work, NULL);
+    if (!job) continue;
+    copy(job, FALSE);
+    gpuflow_job_unref(job);
+    g_autoptr(GMutexLocker) locker = gpuflow_lock(&stager.lock);
+    stager.n_idle++;
+  }
+  stager.n_threads--, stager.n_idle--;
+  g_mutex_unlock(&stager.lock);
+}
+
+gboolean gpuflow_job_stage(GpuflowJob *job, gboolean may_wait, GError **error) {
+  const gsize size = gpuflow_measure_planes(&job->layout, job->plan->input_planes);
+  if (!(job->staged = gpuflow_block_new(job->chain, size, error))) return FALSE;
+  job->source = gpuflow_view_of_block(&job->layout, job->staged);
+  job->staging = WAITING;
+  const guint most = size < LEAST_SIZE || size > MOST_SIZE || !may_wait
+                         ? 0
+                         : MIN(gpuflow_parallel_count_threads() / 2, MOST_THREADS);
+  if (!most) {
+    copy(job, TRUE);
+    return TRUE;
+  }
+  gpuflow_lock(&stager.lock);
+  g_queue_push_tail(&stager.jobs, gpuflow_job_ref(job));
+  const gboolean needs_thread =
+      (stager.n_waiting = stager.jobs.length) > stager.n_idle && stager.n_threads < most;
+  stager.n_threads += needs_thread, stager.n_idle += needs_thread;
+  g_mutex_unlock(&stager.lock);
+  if (needs_thread) gpuflow_parallel_start(work);
+  return TRUE;
+}
+
+static gboolean is_done(gconstpointer job) { return ((const GpuflowJob *)job)->staging == DONE; }
+
+void gpuflow_job_finish_staging(GpuflowJob *job) {
+  if (is_done(job)) return;
+  copy(job, TRUE);
+  gpuflow_await(is_done, job);
+}
