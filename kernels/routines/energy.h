@@ -141,8 +141,7 @@ GPUFLOW_INLINE void follow(const GpuflowWork *work, int channel, int parts) {
           quiet[2];
   Stride *at = (Stride *)work->tapes[STRIDES] + channel;
   GPUFLOW_EACH_LANE(i, parts)
-  windows[i] = work->position ? kept[i] : blank,
-  quiet[i] = at[i - channels].quiet;
+    windows[i] = work->position ? kept[i] : blank, quiet[i] = at[i - channels].quiet;
   for (int64_t rest = gpuflow_pace_count_new(pace, work->position, work->frames); rest > 0;
        rest--, at += channels) {
     double power = 0, quiet_power = 0, spread = 0, count = 0;

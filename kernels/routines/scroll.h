@@ -47,5 +47,5 @@ GPUFLOW_PHASE(draw) {
   const float top = ((const float *)work->tapes[2])[picture], gain = 2 / s->range;
   float *row = (float *)(work->outputs[0].data + y * work->outputs[0].pitch);
   GPUFLOW_EACH_SPREAD_COLUMN(x)
-  row[x] = gpuflow_min_f32(gpuflow_max_f32((levels[(int64_t)x * height] - top) * gain + 1, -1), 1);
+    row[x] = gpuflow_min_f32(gpuflow_max_f32((levels[(int64_t)x * height] - top) * gain + 1, -1), 1);
 }

@@ -1,6 +1,6 @@
 /* Spectra. A *line* is a channel, or a pair of I and Q. The table has the window's weights. */
 
-enum { SAMPLES, MEANS = GPUFLOW_FFT_TAPE + 1, POWERS };
+enum { SAMPLES, TRANSFORMS, MEANS, POWERS }; /* the second is GPUFLOW_FFT_TAPE */
 enum { MAGNITUDE, POWER, DECIBELS };
 
 /* A window's samples are added up in this many parts, and a spectrum's bins are searched in as many. */
@@ -46,7 +46,8 @@ GPUFLOW_PHASE(sum_parts) {
   for (int x = first; x < end; x += LANES) {
     double sums[LANES] = {0};
     int64_t at = x;
-    for (; at + LANES <= count; at += step) GPUFLOW_EACH_LANE(i, LANES) sums[i] += samples[at + i];
+    for (; at + LANES <= count; at += step)
+      GPUFLOW_EACH_LANE(i, LANES) sums[i] += samples[at + i];
     for (int i = 0; i < LANES; i++)
       means_of(work, s, y)[x + i] = at + i < count ? sums[i] + samples[at + i] : sums[i];
   }

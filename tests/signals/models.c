@@ -181,7 +181,7 @@ static double add_powers(const GstStructure *step, const Frame *in, int channel,
   double complex mean = 0;
   double total = 0, squares = 0;
   for (int i = 0; i < size; i++) {
-    x[i] = CMPLX(sample_at(in, channel, start + i), is_complex ? sample_at(in, channel + 1, start + i) : 0);
+    x[i] = (double)sample_at(in, channel, start + i) + (is_complex ? I * (double)sample_at(in, channel + 1, start + i) : 0);
     mean += step_says(step, "detrend", "false") ? 0 : x[i] / size;
     squares += pow(cabs(x[i]), 2) / size;
     turns[i] = cexp(-2 * I * G_PI * i / size);

@@ -11,7 +11,7 @@ typedef struct {
 } Expectation;
 
 /* For one element of signal_cases. Of a picture it gives the values that the picture is drawn from. */
-Expectation *expect(const char *step, const Frame *signal);
+Expectation *expect(const char *text, const Frame *signal);
 void expectation_free(Expectation *expectation);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Expectation, expectation_free)
 
