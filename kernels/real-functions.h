@@ -18,7 +18,7 @@ GPUFLOW_INLINE bool gpuflow_is_finite(real x) { return fabs(x) < (real)INFINITY;
 /* Moves an exponential mean toward x, and returns where it was. A NaN or an infinity does not enter the mean,
  * which it would never leave. */
 GPUFLOW_INLINE real gpuflow_fade(real *state, real age, real x, real rate) {
-  const real old = *state, mean = (age > 0) & gpuflow_is_finite(old) ? old : x;
+  const real old = *state, mean = ((age > 0) & gpuflow_is_finite(old)) ? old : x;
   const real moved = mean + rate * (x - mean);
   *state = gpuflow_is_finite(moved) ? moved : mean;
   return mean;

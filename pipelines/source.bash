@@ -33,16 +33,6 @@ signal_source() {
   fi
 }
 
-# Sets the array `sink` to the elements that write raw video to the WebM file OUTPUT, unless that is the INPUT.
-# shellcheck disable=SC2034
-webm_sink() {
-  keep_inputs "$1" "$2"
-  sink=(
-    videoconvert ! 'video/x-raw,format=I420,colorimetry=bt601,chroma-site=jpeg' !
-    vp8enc deadline=1 cpu-used=8 target-bitrate=4000000 ! webmmux ! filesink "$(property location "$1")"
-  )
-}
-
 # NAME=VALUE for gst-launch-1.0, with any character in VALUE.
 property() {
   local value=${2//\\/\\\\}
@@ -82,6 +72,14 @@ write_whole() {
   (launch "${@:2}" ! filesink "$(property location "$partial")") || exit 1
   [[ -s $partial ]] || fail "Nothing could be decoded, so \"$1\" is not written"
   mv -T -- "$partial" "$1"
+}
+
+# Runs ELEMENTs that give raw video into the WebM file OUTPUT. A new file is written in place, so it keeps what a live source gave before it failed.
+write_video() {
+  local line=(-e "${@:2}" ! videoconvert ! 'video/x-raw,format=I420,colorimetry=bt601,chroma-site=jpeg' !
+    vp8enc deadline=1 cpu-used=8 target-bitrate=4000000 ! webmmux)
+  [[ -f $1 ]] || launch "${line[@]}" ! filesink "$(property location "$1")"
+  write_whole "$1" "${line[@]}"
 }
 
 # Becomes a pipeline that prints the events in `source`, and saves each to FOLDER with so many SECONDS on each side. The PROPERTYs are

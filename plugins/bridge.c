@@ -75,13 +75,15 @@ static gboolean is_local(GstMemory *memory, GpuflowChain *chain) {
   return gst_cuda_context_get_handle(GST_CUDA_MEMORY_CAST(memory)->context) == handle_of(chain);
 }
 
-/* Before 1.24, an element finishes its work before it pushes. */
+/* Before 1.24, an element finishes its work before it pushes. What counts is the version that runs, not that
+ * of the headers. */
+__attribute__((weak)) void gst_cuda_memory_sync(GstCudaMemory *memory);
+
 static void wait_for_writer(GstMemory *memory) {
-#if GST_CHECK_VERSION(1, 24, 0)
+  if (!gst_cuda_memory_sync) return;
   GstMapInfo map; /* this starts the upload of anything that the host has written */
   if (gst_memory_map(memory, &map, GST_MAP_READ | GST_MAP_CUDA)) gst_memory_unmap(memory, &map);
   gst_cuda_memory_sync(GST_CUDA_MEMORY_CAST(memory));
-#endif
 }
 
 GstMapFlags gst_gpuflow_bridge_reach(GstMemory *memory, GpuflowChain *chain) {

@@ -28,9 +28,9 @@ void gst_gpuflow_bursts_add(GstGpuflowBursts *bursts, GpuflowReport *report, con
   const double rate = ruler->rate ? ruler->rate : 1e9;
   const gint64 hold = ruler->rate ? (gint64)marks.hold_frames : (gint64)(marks.hold * rate) + 1,
                frames = ruler->rate ? (gint64)marks.frames : 0;
-  if (bursts->is_open && ruler->start > bursts->end + (ruler->rate ? jitter : 0))
-    bursts->quiet +=
-        (gint64)MIN(round((double)(ruler->start - bursts->end) * rate / GST_SECOND), (double)hold);
+  const GstClockTime start = gst_gpuflow_time_of_frame(ruler->start, ruler->before, ruler->rate);
+  if (bursts->is_open && start > bursts->end + (ruler->rate ? jitter : 0))
+    bursts->quiet += (gint64)MIN(round((double)(start - bursts->end) * rate / GST_SECOND), (double)hold);
   gint64 last = -1 - bursts->quiet;
   guint64 changed = 0;
   for (guint64 i = 0; i < marks.n_stretches; i++) {
@@ -47,7 +47,7 @@ void gst_gpuflow_bursts_add(GstGpuflowBursts *bursts, GpuflowReport *report, con
     changed += stretch.count;
   }
   bursts->quiet = MIN(frames - 1 - last, hold);
-  bursts->end = ruler->start + (ruler->rate ? duration : 0);
+  bursts->end = start + (ruler->rate ? duration : 0);
   if (marks.wants_updates)
     gst_structure_set(add_report("update", ruler, 0, reports), "fraction", G_TYPE_DOUBLE,
                       (double)changed / (double)(marks.frames * marks.channels), NULL);

@@ -77,6 +77,7 @@ static GstFlowReturn chain(GstPad *pad, GstObject *parent, GstBuffer *buffer) {
 }
 
 static void restart(GstGpuflowElement *self, gboolean is_flush) {
+  self->has_given = FALSE;
   if (self->reporter) gst_gpuflow_reporter_restart(self->reporter, is_flush);
   if (gst_gpuflow_element_class(self)->restart) gst_gpuflow_element_class(self)->restart(self);
 }
@@ -236,10 +237,18 @@ static void finalize(GObject *object) {
   G_OBJECT_CLASS(gst_gpuflow_element_parent_class)->finalize(object);
 }
 
-/* A buffer that stands for no result has come this far for the sake of its job and its reports. */
+/* A buffer that stands for no result has come this far for the sake of its job and its reports. Until there
+ * is a result, a gap lets the sink preroll: behind a tee, the other branches would fill up and wait for that.
+ */
 static GstFlowReturn push_result(GstPad *pad, GstBuffer *buffer) {
-  if (gst_buffer_get_size(buffer) || !gst_gpuflow_buffer_get_idle_job(buffer))
+  GstGpuflowElement *self = (GstGpuflowElement *)GST_PAD_PARENT(pad);
+  if (gst_buffer_get_size(buffer) || !gst_gpuflow_buffer_get_idle_job(buffer)) {
+    atomic_store_explicit(&self->has_given, TRUE, memory_order_relaxed);
     return gst_pad_push(pad, buffer);
+  }
+  if (!self->has_given)
+    gst_pad_push_event(pad,
+                       gst_event_new_gap(GST_BUFFER_PTS_IS_VALID(buffer) ? GST_BUFFER_PTS(buffer) : 0, 0));
   gst_buffer_unref(buffer);
   return GST_PAD_IS_FLUSHING(pad) ? GST_FLOW_FLUSHING : GST_FLOW_OK;
 }

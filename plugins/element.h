@@ -35,6 +35,7 @@ typedef struct GstGpuflowElement {
   GstGpuflowPace pace;
   struct GstGpuflowElement *next; /* a reference, or NULL: see segment.h */
 
+  atomic_bool has_given;         /* a result, since the last restart */
   atomic_bool needs_caps;        /* a property has changed what the result is */
   _Atomic GstClockTime duration; /* of the last buffer */
   _Atomic GstClockTime delay;    /* from the start of a result to the end of the samples that it needs */

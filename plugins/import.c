@@ -29,11 +29,22 @@ static gboolean has_rows_of_channels(const GpuflowLayout *layout) {
   return layout->format.kind == GPUFLOW_SIGNAL && layout->format.weave == GPUFLOW_WEAVE_STACKED;
 }
 
+/* Padding is ignored, but further frames would be lost. */
+static gboolean check_one_frame(GstBuffer *buffer, gsize size, gsize frame_size, GError **error) {
+  enum { MOST_PADDING = 1024 }; /* of a smaller frame */
+  if (size < frame_size + MAX(frame_size, MOST_PADDING) || gst_buffer_get_video_meta(buffer)) return TRUE;
+  g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID,
+              "A buffer of %" G_GSIZE_FORMAT " bytes holds several frames of %" G_GSIZE_FORMAT
+              ". From a file, rawvideoparse or filesrc's blocksize gives one at a time",
+              size, frame_size);
+  return FALSE;
+}
+
 gboolean gst_gpuflow_buffer_get_layout(GstBuffer *buffer, const GstGpuflowInfo *info, GpuflowLayout *layout,
                                        GError **error) {
   *layout = info->layout;
-  if (!info->is_audio) return TRUE;
   gsize size = gst_buffer_get_size(buffer);
+  if (!info->is_audio) return check_one_frame(buffer, size, info->size, error);
   const GstAudioMeta *meta = gst_buffer_get_audio_meta(buffer);
   layout->width = meta ? meta->samples : size / info->size;
   if (meta ? layout->width > 0 : size % info->size == 0) return gst_gpuflow_check_size(size, error);

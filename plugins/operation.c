@@ -85,8 +85,7 @@ static GpuflowArray *process(GstGpuflowElement *self, GstBuffer *buffer, Gpuflow
   const GpuflowLayout input = *gpuflow_array_get_layout(array);
   /* What a step makes of silence need not be silent, and elements skip the samples of a buffer with this
    * flag. */
-  if (operation_of(self)->result == GPUFLOW_RESULT_DERIVED)
-    GST_BUFFER_FLAG_UNSET(buffer, GST_BUFFER_FLAG_GAP);
+  GST_BUFFER_FLAG_UNSET(buffer, GST_BUFFER_FLAG_GAP);
 
   array = gpuflow_step_record(((Element *)self)->step, array, operand, error);
   GpuflowPlacement placement;

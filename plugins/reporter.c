@@ -222,6 +222,8 @@ void gst_gpuflow_reporter_add(GstGpuflowReporter *reporter, GpuflowReport *repor
                  reporter->interval,
                  layout->format.kind == GPUFLOW_SIGNAL,
                  {inlet->segment, start, layout->rate}};
+  if (!GST_BUFFER_PTS_IS_VALID(buffer) && inlet->info.is_audio)
+    note->ruler.start = reporter->anchor, note->ruler.before = (gint64)(reporter->frames - layout->width);
   if (!has_segment) note->ruler.segment.format = GST_FORMAT_UNDEFINED;
   g_atomic_ref_count_init(&note->references);
   attach(buffer, note, NULL);

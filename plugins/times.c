@@ -8,7 +8,7 @@ GstClockTime gst_gpuflow_time_of_frame(GstClockTime start, gint64 frame, guint r
 
 GstGpuflowTimes gst_gpuflow_ruler_read(const GstGpuflowRuler *ruler, gint64 frame, guint64 count) {
   const GstSegment *segment = &ruler->segment;
-  const GstClockTime time = gst_gpuflow_time_of_frame(ruler->start, frame, ruler->rate),
+  const GstClockTime time = gst_gpuflow_time_of_frame(ruler->start, ruler->before + frame, ruler->rate),
                      duration = gst_gpuflow_time_of_frame(0, (gint64)count, ruler->rate);
   if (segment->format != GST_FORMAT_TIME) return (GstGpuflowTimes){time, time, time, duration};
   const GstClockTime inside = CLAMP(time, segment->start, segment->stop);

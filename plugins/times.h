@@ -16,6 +16,7 @@ typedef struct {
   GstSegment segment; /* not one of time, if the buffer had no timestamp */
   GstClockTime start;
   guint rate;
+  gint64 before; /* frames from `start` to the buffer's first */
 } GstGpuflowRuler;
 
 /* Of `count` frames from `frame` on. One outside the segment counts as at its edge. */

@@ -3,55 +3,12 @@
 #include <gst/video/video.h>
 #include <string.h>
 
+#include "support/arrange.h"
 #include "support/rig.h"
 
 /* Between them they pass an array on untouched, rewrite every plane, read one plane, and gather. */
 static const char *const chains[] = {"gpuabs", "gpumultiply factor=1.5", STATEFUL_STEPS,
                                      "gpuchangedetect method=adjacent"};
-
-typedef struct {
-  int extra_pitch; /* beyond the samples of a row */
-  int left, top;   /* of a crop */
-  gboolean split;  /* a memory for each plane */
-} Arrangement;
-
-static GstBuffer *rearrange(const Frame *frame, Arrangement how) {
-  g_autoptr(GstBuffer) clean = frame_to_buffer(frame);
-  g_autoptr(GstCaps) caps = frame_caps(frame);
-  GstVideoInfo info;
-  GstMapInfo map;
-  g_assert_true(gst_video_info_from_caps(&info, caps));
-  gst_buffer_map(clean, &map, GST_MAP_READ);
-  GstBuffer *buffer = gst_buffer_new();
-  gsize offsets[GST_VIDEO_MAX_PLANES] = {0};
-  gint pitches[GST_VIDEO_MAX_PLANES] = {0};
-  for (guint plane = 0; plane < GST_VIDEO_INFO_N_PLANES(&info); plane++) {
-    gint components[GST_VIDEO_MAX_COMPONENTS];
-    gst_video_format_info_component(info.finfo, plane, components);
-    gint c = info.finfo->format == GST_VIDEO_FORMAT_YUY2 ? 1 : components[0],
-         step = info.finfo->pixel_stride[c];
-    gsize rows = GST_VIDEO_INFO_COMP_HEIGHT(&info, c),
-          row_bytes = (gsize)GST_VIDEO_INFO_COMP_WIDTH(&info, c) * step;
-    gsize left = (gsize)(how.left >> info.finfo->w_sub[c]) * step, top = how.top >> info.finfo->h_sub[c];
-    gsize pitch = left + row_bytes + how.extra_pitch, size = 3 + (top + rows - 1) * pitch + left + row_bytes;
-    guint8 *data = memset(g_malloc(size), 0xa5, size);
-    for (gsize y = 0; y < rows; y++)
-      memcpy(data + 3 + (top + y) * pitch + left, map.data + info.offset[plane] + y * info.stride[plane],
-             row_bytes);
-    offsets[plane] = gst_buffer_get_size(buffer) + 3;
-    pitches[plane] = (gint)pitch;
-    gst_buffer_append_memory(buffer, gst_memory_new_wrapped(0, data, size, 0, size, data, g_free));
-  }
-  gst_buffer_unmap(clean, &map);
-  if (!how.split) gst_buffer_replace_all_memory(buffer, gst_buffer_get_all_memory(buffer));
-  gst_buffer_add_video_meta_full(buffer, 0, info.finfo->format, how.left + frame->width,
-                                 how.top + frame->height, GST_VIDEO_INFO_N_PLANES(&info), offsets, pitches);
-  if (how.left) {
-    GstVideoCropMeta *crop = gst_buffer_add_video_crop_meta(buffer);
-    crop->x = how.left, crop->y = how.top, crop->width = frame->width, crop->height = frame->height;
-  }
-  return buffer;
-}
 
 static void check_strides(const Format *format, const char *steps, int width, int height) {
   static const Arrangement arrangements[] = {{0}, {61}, {7, .split = TRUE}, {2, 6, 4}};
@@ -180,22 +137,6 @@ static void test_metadata(void) {
   }
 }
 
-/* Pushes the clip in the pool's buffers, which it overwrites as soon as it gets them back. */
-static void push_from_pool(Rig *rig, GstBufferPool *pool, const Clip *clip) {
-  g_assert_true(gst_buffer_pool_set_active(pool, TRUE));
-  for (guint i = 0; i < clip->inputs->len; i++) {
-    g_autoptr(GstBuffer) samples = frame_to_buffer(clip->inputs->pdata[i]);
-    GstBuffer *buffer;
-    GstMapInfo map;
-    g_assert_cmpint(gst_buffer_pool_acquire_buffer(pool, &buffer, NULL), ==, GST_FLOW_OK);
-    g_assert_true(gst_buffer_map(buffer, &map, GST_MAP_WRITE));
-    g_assert_cmpuint(gst_buffer_extract(samples, 0, map.data, map.size), ==, gst_buffer_get_size(samples));
-    gst_buffer_unmap(buffer, &map);
-    g_assert_cmpint(rig_push_buffer(rig, buffer), ==, GST_FLOW_OK);
-  }
-  g_assert_true(gst_buffer_pool_set_active(pool, FALSE));
-}
-
 /* The sink keeps all hundred until the end. */
 static void test_small_pool(void) {
   for (guint i = 0; i < 2 * G_N_ELEMENTS(chains); i++) {
@@ -207,7 +148,7 @@ static void test_small_pool(void) {
     gst_buffer_pool_config_set_params(config, NULL, 64 * 48, 2, 2);
     g_assert_true(gst_buffer_pool_set_config(pool, config));
     rig_set_caps(rig, frame_caps(clip->inputs->pdata[0]));
-    push_from_pool(rig, pool, clip);
+    push_from_pool(rig, pool, clip->inputs);
     rig_expect_clip(rig, "sink", clip);
   }
 }
@@ -222,7 +163,7 @@ static void check_offered_pool(const Format *format, int width, int height, gboo
   rig_set_caps(rig, caps);
   g_assert_true(gst_pad_peer_query(rig->src, query));
   gst_query_parse_nth_allocation_pool(query, 0, &pool, NULL, NULL, NULL);
-  push_from_pool(rig, pool, clip);
+  push_from_pool(rig, pool, clip->inputs);
   rig_expect_clip(rig, "sink", clip);
 }
 

@@ -1,19 +1,9 @@
 /* The CUDA API: devices, memory, copies and fills. */
 #include <cuda.h>
-#include <gmodule.h>
 #include <string.h>
 
 #include "support/gpu.h"
 #include "support/process.h"
-
-static gpointer driver_function(const char *name) {
-  gpointer function;
-  g_assert_true(g_module_symbol(g_module_open("libcuda.so.1", 0), name, &function));
-  return function;
-}
-
-#define DRIVER(name, ...) \
-  g_assert_cmpint(((__typeof__(name) *)driver_function(G_STRINGIFY(name)))(__VA_ARGS__), ==, CUDA_SUCCESS)
 
 static void test_without_gpu(void) {
   if (passed_in_own_process()) return;

@@ -9,7 +9,7 @@ test_options = {
                    file_dependencies],
   'override_options': 'werror=false',
 }
-support_sources = files('support/cases.c', 'support/film.c', 'support/frame.c', 'support/process.c', 'support/reference.c', 'support/regions.c',
+support_sources = files('support/arrange.c', 'support/cases.c', 'support/film.c', 'support/frame.c', 'support/process.c', 'support/reference.c', 'support/regions.c',
                         'support/rig.c', 'support/stills.c')
 tests = ['arrays', 'background', 'batches', 'branches', 'buffers', 'conformance', 'errors', 'events', 'expressions', 'flow', 'noise', 'operands',
          'properties', 'reports', 'user-kernels']
@@ -32,13 +32,15 @@ endif
 support = static_library('support', support_sources, kwargs: test_options)
 foreach name : tests
   test(name, executable(name, name + '.c', link_with: support, kwargs: test_options),
-       env: {'G_TEST_SRCDIR': meson.current_source_dir()}, depends: needed, protocol: 'tap', timeout: 900)
+       env: {'G_TEST_SRCDIR': meson.current_source_dir()}, depends: needed, protocol: 'tap', timeout: 900,
+       is_parallel: name != 'errors') # that one fills the GPU
 endforeach
 
 test('scripts', find_program('scripts'), args: meson.project_build_root(), depends: [needed, reference, info],
      protocol: 'tap', timeout: 900)
 
 python_env = {'PYTHONPATH': meson.current_source_dir() / 'support', 'PYTHONDONTWRITEBYTECODE': '1'}
+subdir('faults')
 subdir('imaging')
 subdir('pictures')
 subdir('recording')

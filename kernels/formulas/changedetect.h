@@ -67,7 +67,7 @@ GPUFLOW_FORMULA(above_noise) {
   const real first_cap = level > 0 ? level : sample, later_cap = gpuflow_max(3 * noise, sample / 64);
   const real lesson = gpuflow_min(age <= 8 ? first_cap : later_cap, sample);
   const real learnt = noise + (lesson - noise) * (1 / gpuflow_min(measured + (age > 1), 256));
-  *state = (sample >= 0) & gpuflow_is_finite(learnt) ? learnt : noise;
+  *state = ((sample >= 0) & gpuflow_is_finite(learnt)) ? learnt : noise;
   return changed ? 1 : 0;
 }
 

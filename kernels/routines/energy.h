@@ -35,7 +35,7 @@ typedef struct {
 } Window;
 
 GPUFLOW_INLINE bool is_hole(const Settings *s, double x) {
-  return s->has_holes & ((x == s->hole) | ((x != x) & (s->hole != s->hole)));
+  return s->has_holes && (x == s->hole || (x != x && s->hole != s->hole));
 }
 
 GPUFLOW_INLINE Moments join(Moments a, Moments b) {
@@ -54,7 +54,7 @@ GPUFLOW_INLINE Moments take_in(const Settings *s, Moments all, const double *sam
     GPUFLOW_EACH_LANE(i, GPUFLOW_AHEAD) ahead[i] = done + i < count ? samples[(done + i) * step] : 0;
     GPUFLOW_EACH_LANE(i, GPUFLOW_AHEAD) {
       if (done + i >= count) break;
-      const bool counts = gpuflow_is_finite_f64(ahead[i]) & !is_hole(s, ahead[i]);
+      const bool counts = gpuflow_is_finite_f64(ahead[i]) && !is_hole(s, ahead[i]);
       const Moments one = {counts ? 1.0 : 0.0, counts ? ahead[i] : 0, 0};
       all = join(all, one);
       if (each) each[(done + i) * step] = all;
@@ -110,12 +110,14 @@ GPUFLOW_PHASE(measure_strides) {
   }
 }
 
-/* Adds one part to the two powers. Fails while either window has too few samples. */
+/* Adds one part to the two powers. Samples that the short window lacks count as quiet ones, or a few loud
+ * ones after a gap would pass for a burst. Fails while either window has too few. */
 GPUFLOW_INLINE bool add_powers(const Settings *s, Moments recent, Moments quiet, double *power,
                                double *quiet_power) {
-  const double away = recent.mean - quiet.mean;
-  *power += recent.spread / recent.count + away * away;
-  *quiet_power += quiet.spread / quiet.count;
+  const double away = recent.mean - quiet.mean, level = quiet.spread / quiet.count;
+  *power += (recent.spread + recent.count * away * away + (s->short_length - recent.count) * level) /
+            s->short_length;
+  *quiet_power += level;
   return (recent.count > 0) & (quiet.count >= s->short_length);
 }
 

@@ -26,10 +26,15 @@ GPUFLOW_INLINE GpuflowPace pace_of_spectra(const Settings *s, bool are_complete)
   return pace;
 }
 
-GPUFLOW_INLINE const float *samples_of(const GpuflowWork *work, const Settings *s, int window) {
+/* The flat index of its first sample. */
+GPUFLOW_INLINE int64_t start_of(const GpuflowWork *work, const Settings *s, int window) {
   const int64_t start =
       (gpuflow_pace_count(pace_of_windows(s), work->position) + window) * s->hop - work->position;
-  return (const float *)work->tapes[SAMPLES] + start * s->signal.channels;
+  return start * s->signal.channels;
+}
+
+GPUFLOW_INLINE double sample_at(const void *tape, bool is_wide, int64_t at) {
+  return is_wide ? ((const double *)tape)[at] : ((const float *)tape)[at];
 }
 
 /* The parts of each channel's sum, and then the means. */
@@ -37,20 +42,29 @@ GPUFLOW_INLINE double *means_of(const GpuflowWork *work, const Settings *s, int 
   return (double *)work->tapes[MEANS] + (int64_t)window * (PARTS + 1) * s->signal.channels;
 }
 
-/* A row for each window, and a column for each part of each channel. */
-GPUFLOW_PHASE(sum_parts) {
+GPUFLOW_INLINE void sum_parts_as(const GpuflowWork *work, int y, int first, int end, bool is_wide) {
   enum { LANES = GPUFLOW_ON_GPU ? 1 : PARTS };
   const Settings *s = (const Settings *)work->settings;
   const int64_t step = PARTS * s->signal.channels, count = (int64_t)s->size * s->signal.channels;
-  const float *samples = samples_of(work, s, y);
+  const int64_t start = start_of(work, s, y);
+  const void *tape = work->tapes[SAMPLES];
   for (int x = first; x < end; x += LANES) {
     double sums[LANES] = {0};
     int64_t at = x;
     for (; at + LANES <= count; at += step)
-      GPUFLOW_EACH_LANE(i, LANES) sums[i] += samples[at + i];
+      GPUFLOW_EACH_LANE(i, LANES) sums[i] += sample_at(tape, is_wide, start + at + i);
     for (int i = 0; i < LANES; i++)
-      means_of(work, s, y)[x + i] = at + i < count ? sums[i] + samples[at + i] : sums[i];
+      means_of(work, s, y)[x + i] =
+          at + i < count ? sums[i] + sample_at(tape, is_wide, start + at + i) : sums[i];
   }
+}
+
+/* A row for each window, and a column for each part of each channel. */
+GPUFLOW_PHASE(sum_parts) {
+  if (((const Settings *)work->settings)->signal.is_wide)
+    sum_parts_as(work, y, first, end, true);
+  else
+    sum_parts_as(work, y, first, end, false);
 }
 
 GPUFLOW_PHASE(find_means) {
@@ -64,18 +78,27 @@ GPUFLOW_PHASE(find_means) {
   }
 }
 
-/* A row for each line of each window, and a column for each frame. */
-GPUFLOW_PHASE(weigh) {
+GPUFLOW_INLINE void weigh_as(const GpuflowWork *work, int y, int first, int end, bool is_wide) {
   const Settings *s = (const Settings *)work->settings;
   const int window = y / s->lines, parts = 1 + s->is_complex, channel = y % s->lines * parts;
   const int64_t channels = s->signal.channels;
   const float *weights = (const float *)work->table;
+  const void *tape = work->tapes[SAMPLES];
   for (int i = 0; i < parts; i++) {
-    const float *samples = samples_of(work, s, window) + channel + i;
+    const int64_t start = start_of(work, s, window) + channel + i;
     const double mean = s->detrends ? means_of(work, s, window)[PARTS * channels + channel + i] : 0;
     float *row = gpuflow_fft_row(work, y, s->size, s->is_complex) + i;
-    GPUFLOW_EACH_SPREAD_COLUMN(x) row[x * parts] = (float)(samples[x * channels] - mean) * weights[x];
+    GPUFLOW_EACH_SPREAD_COLUMN(x)
+      row[x * parts] = (float)(sample_at(tape, is_wide, start + x * channels) - mean) * weights[x];
   }
+}
+
+/* A row for each line of each window, and a column for each frame. */
+GPUFLOW_PHASE(weigh) {
+  if (((const Settings *)work->settings)->signal.is_wide)
+    weigh_as(work, y, first, end, true);
+  else
+    weigh_as(work, y, first, end, false);
 }
 
 /* Of one window. A complex spectrum's bins start at the lowest frequency. A real one's first and last have no
@@ -83,7 +106,7 @@ GPUFLOW_PHASE(weigh) {
 GPUFLOW_INLINE double power_of(const float *row, int bins, bool is_complex, int bin) {
   const int at = !is_complex ? bin : bin < bins / 2 ? bin + bins / 2 : bin - bins / 2;
   const double real = row[2 * at], imaginary = row[2 * at + 1];
-  return (real * real + imaginary * imaginary) * (is_complex | (bin == 0) | (bin == bins - 1) ? 1 : 4);
+  return (real * real + imaginary * imaginary) * ((is_complex | (bin == 0) | (bin == bins - 1)) ? 1 : 4);
 }
 
 /* A row for each line of each spectrum that these windows may add to, starting with one that had begun
@@ -109,13 +132,13 @@ typedef struct {
   const float *row;
   const double *sums;
   int bins;
-  bool is_complex;
+  bool is_complex, is_averaged;
   double gain;
 } Line;
 
 GPUFLOW_INLINE Line find_line(const GpuflowWork *work, const Settings *s, int64_t index) {
-  Line line = {0, 0, s->bins, s->is_complex, s->gain};
-  if (s->average == 1) {
+  Line line = {0, 0, s->bins, s->is_complex, s->average > 1, s->gain};
+  if (!line.is_averaged) {
     line.row = gpuflow_fft_row(work, index, s->size, s->is_complex);
   } else {
     const int64_t unfinished = gpuflow_pace_count(pace_of_spectra(s, false), work->position) -
@@ -126,7 +149,8 @@ GPUFLOW_INLINE Line find_line(const GpuflowWork *work, const Settings *s, int64_
 }
 
 GPUFLOW_INLINE double mean_power(const Line *line, int bin) {
-  return (line->row ? power_of(line->row, line->bins, line->is_complex, bin) : line->sums[bin]) * line->gain;
+  return (line->is_averaged ? line->sums[bin] : power_of(line->row, line->bins, line->is_complex, bin)) *
+         line->gain;
 }
 
 /* A row for each line of each spectrum. Silence is -300 dB. */

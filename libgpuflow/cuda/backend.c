@@ -152,7 +152,8 @@ static gboolean open_cuda(GpuflowBackend *backend, GError **error) {
   GpuflowDevice *device = cuda->device;
   GpuflowProperties properties;
   if (cuda->up) return TRUE;
-  if (!gpuflow_compiler_open(error) || !gpuflow_device_get_properties(device, &properties, error))
+  if (!gpuflow_device_get_properties(device, &properties, error) ||
+      !gpuflow_compiler_choose_architecture(10 * properties.major + properties.minor, error))
     return FALSE;
   cuda->multiprocessors = properties.multiprocessors;
   gboolean ok = (cuda->up = gpuflow_stream_new(device, error)) &&

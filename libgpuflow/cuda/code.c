@@ -214,8 +214,8 @@ static gboolean run_ffts(const Kernel *kernel, const GpuflowLaunch *launch, cons
     const GpuflowRoutineTask *task = (const GpuflowRoutineTask *)gpuflow_launch_task(launch, kernel->pass, i);
     const GpuflowConstant *grid = gpuflow_routine_grid(task, kernel->phase);
     guint8 *rows = ((const GpuflowConstant *)(task + 1))[GPUFLOW_ROUTINE_TAPES + GPUFLOW_FFT_TAPE].address;
-    if (!gpuflow_ffts_run(run->ffts, run->stream, (float *)rows, grid[0].integer, is_complex, grid[1].integer,
-                          error))
+    if (!gpuflow_ffts_run(run->ffts, run->stream, launch->pool, (float *)rows, grid[0].integer, is_complex,
+                          grid[1].integer, error))
       return FALSE;
   }
   return TRUE;

@@ -41,7 +41,10 @@ static gboolean check(cufftResult result, const char *call, GError **error) {
   if (result == CUFFT_ALLOC_FAILED)
     g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_NO_MEMORY, "Out of memory: %s could not allocate", call);
   else if (result != CUFFT_SUCCESS)
-    g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_CUDA, "%s failed with cufftResult %d", call, result);
+    g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_CUDA, "%s failed with cufftResult %d%s", call, result,
+                result > CUFFT_NOT_SUPPORTED
+                    ? ": a library that cuFFT needs, such as nvJitLink, is missing or at fault"
+                    : "");
   return result == CUFFT_SUCCESS;
 }
 
@@ -82,14 +85,15 @@ static gboolean find_plan(GpuflowFfts *ffts, GpuflowStream *stream, int size, gb
   return FALSE;
 }
 
-gboolean gpuflow_ffts_run(GpuflowFfts *ffts, GpuflowStream *stream, float *rows, guint size,
-                          gboolean is_complex, guint64 count, GError **error) {
+gboolean gpuflow_ffts_run(GpuflowFfts *ffts, GpuflowStream *stream, GpuflowPool *pool, float *rows,
+                          guint size, gboolean is_complex, guint64 count, GError **error) {
   g_auto(GpuflowScope) scope = gpuflow_device_enter(ffts->device, error);
   if (!scope) return FALSE;
   while (count) {
     const guint log_count = g_bit_storage(MIN(count, MAX(MOST_SAMPLES / size, 1))) - 1;
     cufftComplex *pairs = (cufftComplex *)rows;
     cufftHandle plan;
+    if (!find_plan(ffts, stream, (int)size, is_complex, log_count, &plan, NULL)) gpuflow_pool_trim(pool, 0);
     if (!find_plan(ffts, stream, (int)size, is_complex, log_count, &plan, error) ||
         !(is_complex ? CUFFT(error, cufftExecC2C, plan, pairs, pairs, CUFFT_FORWARD)
                      : CUFFT(error, cufftExecR2C, plan, rows, pairs)))

@@ -16,16 +16,28 @@ gboolean gpuflow_driver_fail(CUresult result, const char *call, GError **error) 
   return FALSE;
 }
 
+/* A driver runs what any toolkit of its own major version compiles, or of an earlier one. */
+static gboolean check_version(GError **error) {
+  int version = 0;
+  gpuflow_driver.cuDriverGetVersion(&version);
+  if (version / 1000 >= CUDA_VERSION / 1000) return TRUE;
+  g_set_error(
+      error, GPUFLOW_ERROR, GPUFLOW_ERROR_NO_DEVICE,
+      "NVIDIA's driver is for CUDA %d.%d, and gpuflow was built with CUDA %d: update the driver, or build "
+      "with an older toolkit",
+      version / 1000, version % 1000 / 10, CUDA_VERSION / 1000);
+  return FALSE;
+}
+
 /* Returns the error, or NULL. */
 static gpointer open_once(gpointer unused) {
   static const char *const names[] = {GPUFLOW_DRIVER_FUNCTIONS(GPUFLOW_FUNCTION_NAME) NULL};
   GError *error = NULL;
   opened_by = getpid();
-  GModule *library =
-      gpuflow_library_open("libcuda.so.1", names, &gpuflow_driver, "NVIDIA's driver",
-                           "install version 525 or later; in a container, pass the GPU in", &error);
+  GModule *library = gpuflow_library_open("libcuda.so.1", names, &gpuflow_driver, "NVIDIA's driver",
+                                          "install it; in a container, pass the GPU in", &error);
   if (library) g_module_symbol(library, "cuFuncGetParamInfo", (gpointer *)&gpuflow_driver.cuFuncGetParamInfo);
-  if (library && !GPUFLOW_CUDA(&error, cuInit, 0)) {
+  if (library && check_version(&error) && !GPUFLOW_CUDA(&error, cuInit, 0)) {
     error->code = GPUFLOW_ERROR_NO_DEVICE;
     g_prefix_error(&error, "No GPU can be used (check nvidia-smi and CUDA_VISIBLE_DEVICES): ");
   }

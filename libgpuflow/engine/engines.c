@@ -1,5 +1,7 @@
 /* The process's engines, one for each device in use. */
 #include <gpuflow/config.h>
+#include <stdatomic.h>
+#include <unistd.h>
 
 #include "engine/engine.h"
 
@@ -24,7 +26,17 @@ static GpuflowBackend *find_backend(const char *device, GError **error) {
 #endif
 }
 
+static gboolean check_process(GError **error) {
+  static _Atomic pid_t owner;
+  pid_t first = 0;
+  if (atomic_compare_exchange_strong(&owner, &first, getpid()) || first == getpid()) return TRUE;
+  g_set_error_literal(error, GPUFLOW_ERROR, GPUFLOW_ERROR_NO_DEVICE,
+                      "This process was forked after gpuflow started its threads: fork first, or spawn");
+  return FALSE;
+}
+
 GpuflowEngine *gpuflow_engine_open(const char *device, GError **error) {
+  if (!check_process(error)) return NULL;
   GpuflowBackend *backend = find_backend(device, error);
   g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
   if (!backend || (backend->open && !backend->open(backend, error))) return NULL;

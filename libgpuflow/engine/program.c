@@ -92,7 +92,10 @@ gboolean gpuflow_program_inherit(GpuflowProgram *program, const GpuflowProgram *
   gboolean continues = earlier && is_like(&program->input, &earlier->input);
   if (program->next) gpuflow_program_inherit(program->next, earlier ? earlier->next : NULL);
   if (!program->n_memos) return continues;
-  if (continues && memcmp(earlier->digest, program->digest, sizeof program->digest) == 0 &&
+  /* A routine with tapes keeps only those and its memory, whatever phases read them. */
+  if (continues && earlier->n_memos == program->n_memos &&
+      (program->routine.tapes[0].row_size ||
+       memcmp(earlier->digest, program->digest, sizeof program->digest) == 0) &&
       earlier->routine.memory_size == program->routine.memory_size &&
       earlier->routine.memory_kind == program->routine.memory_kind && earlier->period == program->period &&
       memcmp(earlier->routine.tapes, program->routine.tapes, sizeof program->routine.tapes) == 0 &&

@@ -57,15 +57,17 @@ static gboolean check(nvrtcResult result, const char *call, GError **error) {
 
 #define NVRTC(error, function, ...) check(nvrtc.function(__VA_ARGS__), #function, error)
 
-/* The newest architecture that NVRTC knows and the GPU can run, or 0. */
-static guint choose_architecture(guint capability, GError **error) {
+guint gpuflow_compiler_choose_architecture(guint capability, GError **error) {
   int count = 0;
   guint best = 0;
-  if (!NVRTC(error, nvrtcGetNumSupportedArchs, &count)) return 0;
+  if (!gpuflow_compiler_open(error) || !NVRTC(error, nvrtcGetNumSupportedArchs, &count)) return 0;
   g_autofree int *known = g_new(int, count);
   if (!NVRTC(error, nvrtcGetSupportedArchs, known)) return 0;
+  /* One between the GPU's own and the first of its generation may be a Tegra's, whose code runs on no other.
+   */
   for (int i = 0; i < count; i++)
-    if ((guint)known[i] <= capability) best = MAX(best, (guint)known[i]);
+    if ((guint)known[i] == capability || ((guint)known[i] < capability && (known[i] % 10 == 0 || !best)))
+      best = MAX(best, (guint)known[i]);
   if (!best)
     g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_NO_DEVICE,
                 "CUDA %d can't compile for compute capability %u.%u: build gpuflow with an older toolkit",
@@ -112,7 +114,7 @@ GBytes *gpuflow_compile(const GpuflowSource *sources, guint n_sources, guint cap
     g_set_error_literal(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID, "There is no source to compile");
     return NULL;
   }
-  guint architecture = gpuflow_compiler_open(error) ? choose_architecture(capability, error) : 0;
+  guint architecture = gpuflow_compiler_choose_architecture(capability, error);
   if (!architecture) return NULL;
   gboolean as_ptx = architecture / 10 != capability / 10; /* a cubin runs only within its major version */
   g_autofree char *target =

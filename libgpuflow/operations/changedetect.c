@@ -125,6 +125,11 @@ typedef struct {
   double hole;
 } Detector;
 
+static gboolean has_text(GpuflowBuilder *builder, guint parameter) {
+  const char *text = gpuflow_builder_text(builder, parameter);
+  return text && *text;
+}
+
 static gboolean read_detector(GpuflowBuilder *builder, Detector *detector, GError **error) {
   gboolean is_image = gpuflow_builder_layout(builder)->format.kind == GPUFLOW_IMAGE;
   Method method = (Method)gpuflow_builder_number(builder, METHOD);
@@ -132,6 +137,8 @@ static gboolean read_detector(GpuflowBuilder *builder, Detector *detector, GErro
   *detector = (Detector){method};
   if (!is_image && gpuflow_builder_number(builder, OUTPUT) == OVERLAY)
     return GPUFLOW_REFUSE(error, "An overlay needs images, and the stream is a signal");
+  if (!is_image && (has_text(builder, ZONES) || has_text(builder, IGNORE)))
+    return GPUFLOW_REFUSE(error, "\"zones\" and \"ignore\" need images, and the stream is a signal");
   if (!is_image && method == BACKGROUND)
     return GPUFLOW_REFUSE(
         error,

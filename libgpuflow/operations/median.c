@@ -43,7 +43,8 @@ static void sort(GpuflowBuilder *builder, GpuflowValue *values, guint count) {
  * those to its upper left and below all those to its lower right, which rules out most. */
 static GpuflowValue median(GpuflowBuilder *builder, GpuflowValue value, int size) {
   const int radius = size / 2, half = size * size / 2 + 1;
-  GpuflowValue square = gpuflow_builder_around(builder, value, radius, FALSE), rows[5][5], candidates[25];
+  GpuflowValue square = gpuflow_builder_around(builder, value, radius, FALSE), rows[5][5],
+               candidates[25] = {0};
   for (int x = 0; x < size; x++) {
     GpuflowValue column[5];
     for (int y = 0; y < size; y++) column[y] = gpuflow_builder_near(builder, square, x - radius, y - radius);

@@ -197,6 +197,7 @@ static gboolean build(GpuflowBuilder *builder, GError **error) {
       !choose_band(builder, &s, error))
     return FALSE;
   s.signal = gpuflow_describe_signal(builder);
+  s.signal.is_wide = gpuflow_type_is_wide(s.signal.type);
   s.lines = (int)s.signal.channels >> is_complex;
   g_autoptr(GBytes) weights = new_weights(cosines[(int)gpuflow_builder_number(builder, WINDOW)], &s);
 

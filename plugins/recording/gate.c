@@ -7,7 +7,8 @@
 
 #define DEFAULT_ROLL 2
 #define MAX_ROLL 86400
-#define DEFAULT_MAX_BYTES (512 << 20)
+#define USUAL_BYTES (512 << 20)
+#define MOST_BYTES (4ULL << 30)
 
 typedef GstElementClass GstGpuGateClass;
 
@@ -112,6 +113,17 @@ static GstStateChangeReturn change_state(GstElement *element, GstStateChange cha
   return result;
 }
 
+gboolean gst_gpuflow_gate_is_full(GstGpuGate *self) {
+  const GstGpuflowBacklog *backlog = &self->backlog;
+  if (self->max_bytes) return backlog->size > self->max_bytes;
+  if (backlog->size <= USUAL_BYTES) return FALSE;
+  const GList *link = backlog->items.head;
+  while (link && !GST_IS_BUFFER(((GstGpuflowItem *)link->data)->object)) link = link->next;
+  return backlog->size > MOST_BYTES || !link ||
+         (double)(backlog->newest - ((GstGpuflowItem *)link->data)->span.start) >
+             (self->pre_roll + 1) * GST_SECOND;
+}
+
 static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec) {
   GstGpuGate *self = (GstGpuGate *)object;
   g_mutex_lock(&self->lock);
@@ -166,8 +178,8 @@ static void gst_gpuflow_gate_class_init(GstGpuGateClass *klass) {
   g_object_class_install_property(
       object, PROP_MAX_BYTES,
       g_param_spec_uint64("max-bytes", "Maximum bytes",
-                          "The most that the gate holds, which must cover pre-roll", 1, G_MAXUINT64,
-                          DEFAULT_MAX_BYTES, flags));
+                          "The most that the gate holds. 0 is 512 MiB, or up to 4 GiB if pre-roll needs it",
+                          0, G_MAXUINT64, 0, flags));
   for (gsize i = 0; i < G_N_ELEMENTS(pads); i++) gst_element_class_add_static_pad_template(klass, &pads[i]);
   gst_element_class_set_static_metadata(klass, "gpuflow gate", "Filter", "Passes a stream only around events",
                                         GST_GPUFLOW_AUTHOR);
@@ -188,7 +200,6 @@ static void gst_gpuflow_gate_init(GstGpuGate *self) {
   g_mutex_init(&self->lock);
   g_cond_init(&self->changed);
   self->pre_roll = self->post_roll = DEFAULT_ROLL;
-  self->max_bytes = DEFAULT_MAX_BYTES;
   gst_gpuflow_backlog_init(&self->backlog);
   gst_gpuflow_control_init(&self->control);
 

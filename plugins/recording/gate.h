@@ -28,6 +28,9 @@ typedef struct {
 
 #define LOCK(self) g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&(self)->lock)
 
+/* With the lock held. */
+gboolean gst_gpuflow_gate_is_full(GstGpuGate *self);
+
 /* Sets the functions of the two sink pads. */
 void gst_gpuflow_gate_connect_inputs(GstGpuGate *self);
 

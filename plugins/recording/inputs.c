@@ -7,7 +7,7 @@
 static GstFlowReturn wait_for_room(GstGpuGate *self) {
   self->patience.sink_thread = g_thread_self();
   g_cond_broadcast(&self->changed);
-  while (self->flow == GST_FLOW_OK && self->backlog.size > self->max_bytes && !self->backlog.n_ends)
+  while (self->flow == GST_FLOW_OK && gst_gpuflow_gate_is_full(self) && !self->backlog.n_ends)
     g_cond_wait(&self->changed, &self->lock);
   return self->flow;
 }

@@ -18,7 +18,7 @@ static Chore wait_for_chore(GstGpuGate *self, GstGpuflowItem *item) {
   for (gboolean force = FALSE; self->flow != GST_FLOW_FLUSHING;) {
     GstGpuflowWishes wishes = get_wishes(self);
     if (gst_gpuflow_judge_find_loss(&self->backlog, &wishes)) return WARN_OF_LOSS;
-    gboolean was_full = self->backlog.size > self->max_bytes;
+    gboolean was_full = gst_gpuflow_gate_is_full(self);
     if (!self->n_seeks && gst_gpuflow_judge_take(&self->backlog, wishes, force, item)) {
       if (!force) gst_gpuflow_patience_reward(&self->patience);
       if (was_full) g_cond_broadcast(&self->changed);

@@ -46,6 +46,23 @@ static void test_one_thread(void) {
   g_assert_nonnull(strstr(warning->message, "Raise max-bytes"));
 }
 
+/* The frames share their memory, but each counts as 40 MB. */
+static void test_large_pre_roll(void) {
+  g_autoptr(Rig) rig = gate_new("post-roll=0", RAW_CAPS);
+  g_autoptr(GstMemory) padding = gst_allocator_alloc(NULL, 40 << 20, NULL);
+  for (guint i = 0; i < 60; i++) {
+    GstBuffer *frame = new_frame(i);
+    gst_buffer_append_memory(frame, gst_memory_ref(padding));
+    g_assert_cmpint(gst_pad_push(rig->src, frame), ==, GST_FLOW_OK);
+  }
+  say_event(rig, 5.5, 5.5);
+  for (guint i = 35; i <= 55; i++) {
+    g_autoptr(GstSample) sample = rig_pull(rig, "sink");
+    g_assert_cmpuint(GST_BUFFER_PTS(gst_sample_get_buffer(sample)), ==, i * TICK);
+  }
+  expect_no_warning(rig);
+}
+
 /* Control has a thread of its own, but can only move when the stream does. */
 static void test_control_needs_the_stream(void) {
   g_autoptr(Rig) rig = rig_new("tee name=t ! gpugate name=gate " SMALL
@@ -214,6 +231,7 @@ int main(int argc, char **argv) {
   feed_init(&argc, &argv);
   g_test_add_func("/gate/waits-for-control", test_waits_for_control);
   g_test_add_func("/gate/one-thread", test_one_thread);
+  g_test_add_func("/gate/large-pre-roll", test_large_pre_roll);
   g_test_add_func("/gate/control-needs-the-stream", test_control_needs_the_stream);
   g_test_add_func("/gate/unlinked-control", test_unlinked_control);
   g_test_add_func("/gate/small-pool", test_small_pool);

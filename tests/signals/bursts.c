@@ -107,6 +107,13 @@ static void test_recovers(void) {
   }
 }
 
+/* The first sample after them is a loud one, alone in the short window. */
+static void test_after_invalid_samples(void) {
+  g_autoptr(Frame) signal = new_noise("F32LE", 0, 100);
+  for (int i = 20000; i <= 22000; i++) signal->planes[0].samples[i] = i < 22000 ? -999 : 200;
+  expect_burst(signal, "invalid=-999", 1);
+}
+
 /* A sensor that starts with zeros is in a burst until it has gone on for long enough. */
 static void test_new_level(void) {
   g_autoptr(Frame) signal = new_noise("F32LE", 0, 100);
@@ -135,6 +142,7 @@ int main(int argc, char **argv) {
   g_test_add_func("/bursts/random", test_random);
   g_test_add_func("/bursts/offset", test_offset);
   g_test_add_func("/bursts/recovers", test_recovers);
+  g_test_add_func("/bursts/after-invalid-samples", test_after_invalid_samples);
   g_test_add_func("/bursts/new-level", test_new_level);
   g_test_add_func("/bursts/gap", test_gap);
   return g_test_run();

@@ -136,8 +136,9 @@ static void find_bursts(const GstStructure *step, const Frame *in, int first, in
       const Sums level = sum_up(step, in, c, quiet, longer, stride, 0),
                  recent = sum_up(step, in, c, seen, 1, shorter, level.mean);
       is_ready &= level.count >= shorter && recent.count > 0;
-      power += recent.squares;
-      quiet_power += sum_up(step, in, c, quiet, longer, stride, level.mean).squares;
+      const long double noise = sum_up(step, in, c, quiet, longer, stride, level.mean).squares;
+      power += noise + (recent.squares - noise) * recent.count / shorter;
+      quiet_power += noise;
       spread += sum_up(step, in, c, seen, 1, shorter, recent.mean).squares;
       count += sum_up(step, in, c, seen, 1, stride, 0).count;
       has_hole |= sample_at(in, c, frame) == step_number(step, "invalid", NAN),
@@ -181,7 +182,8 @@ static double add_powers(const GstStructure *step, const Frame *in, int channel,
   double complex mean = 0;
   double total = 0, squares = 0;
   for (int i = 0; i < size; i++) {
-    x[i] = (double)sample_at(in, channel, start + i) + (is_complex ? I * (double)sample_at(in, channel + 1, start + i) : 0);
+    x[i] = (double)sample_at(in, channel, start + i) +
+           (is_complex ? I * (double)sample_at(in, channel + 1, start + i) : 0);
     mean += step_says(step, "detrend", "false") ? 0 : x[i] / size;
     squares += pow(cabs(x[i]), 2) / size;
     turns[i] = cexp(-2 * I * G_PI * i / size);

@@ -122,6 +122,45 @@ static void test_flush_restarts(void) {
     g_assert_cmpfloat_with_epsilon(value_at(take->values, i), value_at(fresh->values, i), 1e-5);
 }
 
+static void test_other_reports_keep_windows(void) {
+  g_autoptr(Frame) tone = new_tone(700);
+  g_autoptr(Rig) rig = rig_new_steps("gpuspectrum name=spectrum size=256");
+  push_frames(rig, tone, 0, 500);
+  g_object_set(rig_element(rig, "spectrum"), "report", 1, "detrend", FALSE, NULL);
+  push_frames(rig, tone, 500, 524);
+  rig_end(rig);
+  g_autoptr(Take) take = take_read(rig);
+  g_assert_cmpuint(take->times->len, ==, 7);
+  for (guint i = 0; i < 7; i++)
+    g_assert_cmpuint(g_array_index(take->times, GstClockTime, i), ==, time_of(128L * i));
+}
+
+static void test_small_tone_on_offset(void) {
+  g_autoptr(Frame) tone = frame_new(&(Format){AUDIO, "S32LE", 1}, 256, 1);
+  for (int i = 0; i < tone->width; i++)
+    tone->planes[0].samples[i] = (1 << 30) + round(10 * sin(G_PI * i / 2));
+  g_autoptr(Take) take = take_new("", "gpuspectrum size=256", tone, 0);
+  g_assert_cmpfloat_with_epsilon(value_at(take->values, 64), 10, 1e-4);
+}
+
+/* The first spectrum takes longer than the other branch's queue holds. */
+static void test_prerolls_behind_tee(void) {
+  g_autoptr(Rig) rig = rig_new(
+      "audiotestsrc num-buffers=200 ! tee name=t ! queue ! fakesink "
+      "t. ! queue ! gpuupload ! gpuspectrum size=131072 ! gpudownload ! appsink name=sink sync=false");
+  g_autoptr(GstSample) sample = rig_pull(rig, "sink");
+  g_assert_cmpuint(gst_buffer_get_size(gst_sample_get_buffer(sample)), ==, 65537 * sizeof(float));
+}
+
+static void test_silence_becomes_sound(void) {
+  g_autoptr(Rig) rig = rig_new(
+      "audiotestsrc wave=silence num-buffers=1 ! audio/x-raw,format=F32LE ! gpuupload ! "
+      "gpuadd value=0.25 ! gpudownload ! audioconvert ! audio/x-raw,format=F64LE ! SINK name=sink");
+  g_autoptr(GstSample) sample = rig_pull(rig, "sink");
+  g_assert_cmpint(gst_buffer_memcmp(gst_sample_get_buffer(sample), 0, &(double){0.25}, sizeof(double)), ==,
+                  0);
+}
+
 static void test_latency(void) {
   g_autoptr(Rig) rig = rig_new(
       "audiotestsrc is-live=true samplesperbuffer=80 ! audio/x-raw,rate=8000 ! gpuupload name=upload ! "
@@ -156,7 +195,8 @@ static GstClockTime time_of_last_frame(const char *steps, guint64 n_buffers, gsi
 }
 
 static void test_no_drift(void) {
-  g_assert_cmpfloat_with_epsilon((double)time_of_last_frame("gpuabs", 20000, 3), 59999 * 1e9 / 7001, 1.5);
+  for (gsize frames = 2; frames <= 6; frames++)
+    g_assert_cmpuint(time_of_last_frame("gpuabs", 60000 / frames, frames), ==, llround(59999 * 1e9 / 7001));
 }
 
 /* Eight days, and more than 2^32 frames. */
@@ -177,6 +217,10 @@ int main(int argc, char **argv) {
   g_test_add_func("/streams/levels", test_levels);
   g_test_add_func("/streams/changes-while-playing", test_changes_while_playing);
   g_test_add_func("/streams/flush-restarts", test_flush_restarts);
+  g_test_add_func("/streams/other-reports-keep-windows", test_other_reports_keep_windows);
+  g_test_add_func("/streams/small-tone-on-offset", test_small_tone_on_offset);
+  g_test_add_func("/streams/prerolls-behind-tee", test_prerolls_behind_tee);
+  g_test_add_func("/streams/silence-becomes-sound", test_silence_becomes_sound);
   g_test_add_func("/streams/latency", test_latency);
   g_test_add_func("/streams/no-drift", test_no_drift);
   g_test_add_func("/streams/week", test_week);

@@ -1,5 +1,7 @@
 #include "gpu.h"
 
+#include <gmodule.h>
+
 static void run_test(gconstpointer test) {
   if (!skip_without_gpu()) ((void (*)(GpuflowDevice *))test)(gpuflow_device_get(0, NULL));
 }
@@ -29,4 +31,10 @@ void expect_ints(GpuflowMemory *memory, const int *expected, gsize count) {
   g_autofree int *values = g_new(int, count);
   ASSERT_OK(gpuflow_memory_read(memory, 0, values, count * sizeof(int), &error));
   for (gsize i = 0; i < count; i++) g_assert_cmpint(values[i], ==, expected[i]);
+}
+
+gpointer driver_function(const char *name) {
+  gpointer function;
+  g_assert_true(g_module_symbol(g_module_open("libcuda.so.1", 0), name, &function));
+  return function;
 }

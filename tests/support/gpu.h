@@ -25,3 +25,9 @@ void expect_ints(GpuflowMemory *memory, const int *expected, gsize count);
                  (GpuflowArgument[]){GPUFLOW_ARGUMENT(int, a), gpuflow_memory_argument(x),     \
                                      gpuflow_memory_argument(y), GPUFLOW_ARGUMENT(gint64, 3)}, \
                  4, .threads = 3)
+
+/* Of the driver itself. */
+gpointer driver_function(const char *name);
+
+#define DRIVER(name, ...) \
+  g_assert_cmpint(((__typeof__(name) *)driver_function(G_STRINGIFY(name)))(__VA_ARGS__), ==, CUDA_SUCCESS)
