@@ -28,8 +28,9 @@ static GstCudaContext *get_context(GpuflowChain *chain) {
   static GMutex lock;
   static GHashTable *contexts;
   gpointer handle = handle_of(chain);
-  if (!handle || !gst_cuda_load_library()) return NULL;
   g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+  /* In 1.22 that returns to a second caller before the first has loaded the functions. */
+  if (!handle || !gst_cuda_load_library()) return NULL;
   if (!contexts) contexts = g_hash_table_new(NULL, NULL);
   GWeakRef *known = g_hash_table_lookup(contexts, handle);
   if (!known) g_hash_table_insert(contexts, handle, known = g_new0(GWeakRef, 1));

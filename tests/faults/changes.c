@@ -1,4 +1,6 @@
 /* Each element, in streams that change, end, branch and stop. */
+#include <math.h>
+
 #include "subjects.h"
 
 static void check_new_caps(const Subject *subject) {
@@ -167,10 +169,10 @@ static void check_live_properties(const Subject *subject) {
   for (guint i = 0; i < subject->operation->n_parameters; i++) {
     const GpuflowParameter *parameter = &subject->operation->parameters[i];
     if (parameter->kind != GPUFLOW_PARAMETER_NUMBER || parameter->shapes_result) continue;
-    g_autoptr(Rig) plain = plain_rig_new(subject->steps), rig = rig_new_steps(subject->steps);
+    g_autoptr(Rig) plain = plain_rig_new(subject), rig = rig_new_steps(subject->steps);
     double value;
     g_object_get(rig_element(rig, "step"), parameter->name, &value, NULL);
-    if (value <= 0 || value / 2 < parameter->minimum) continue;
+    if (value <= 0 || isinf(value) || value / 2 < parameter->minimum) continue;
     g_test_message("changing %s", parameter->name);
     g_autoptr(Rig) steady = rig_new_steps(subject->steps);
     g_ptr_array_unref(run_changing(steady, frames, parameter->name, value, 0));

@@ -4,6 +4,13 @@
 #include "../support/arrange.h"
 #include "subjects.h"
 
+static GPtrArray *run_steps(const Subject *subject, const GPtrArray *frames) {
+  g_autoptr(Rig) rig = rig_new_steps(subject->steps);
+  push_all(rig, frames);
+  rig_end(rig);
+  return pull_all(rig, "sink");
+}
+
 static void check_strides(const Subject *subject) {
   static const Arrangement arrangements[] = {{0}, {61}, {7, .split = TRUE}, {2, 6, 4}};
   for (guint i = 0; i < 2 * subject->formats->len; i++) {
@@ -27,9 +34,7 @@ static void check_odd_sizes(const Subject *subject) {
   for (guint i = 0; i < subject->formats->len * G_N_ELEMENTS(sizes); i++) {
     const Format *format = format_of(subject, i / G_N_ELEMENTS(sizes));
     const int *size = sizes[i % G_N_ELEMENTS(sizes)];
-    if (!strstr("I420 NV12 YUY2 rggb", format->name) ||
-        (size[0] > 1 && i / G_N_ELEMENTS(sizes) % 3 && !g_test_thorough()))
-      continue;
+    if (!strstr("I420 NV12 YUY2 rggb", format->name)) continue;
     g_autoptr(GPtrArray) frames = frames_new(format, size[0], size[1], 1),
                          expected = run_plain(subject, frames);
     if (!expected) continue;
@@ -83,10 +88,10 @@ static void check_byte_order(const Subject *subject) {
     double *sample = ((Frame *)big->pdata[i % big->len])->planes[0].samples + i / big->len;
     ((Frame *)little->pdata[i % big->len])->planes[0].samples[i / big->len] = *sample = (int)*sample % 4096;
   }
-  g_autoptr(GPtrArray) from_big = run_plain(subject, big), from_little = run_plain(subject, little);
-  g_assert_cmpint(!from_big, ==, !from_little);
-  for (guint i = 0; from_big && i < big->len; i++)
-    assert_same_numbers(from_big->pdata[i], from_little->pdata[i]);
+  g_autoptr(GPtrArray) from_little = run_plain(subject, little);
+  if (!from_little) return;
+  g_autoptr(GPtrArray) from_big = run_steps(subject, big);
+  for (guint i = 0; i < big->len; i++) assert_same_numbers(from_big->pdata[i], from_little->pdata[i]);
 }
 
 /* With a rate of 0/1: no timestamps in a segment of bytes, and then ones that jump either way. */
@@ -194,7 +199,7 @@ static void check_many_channels(const Subject *subject) {
                          last = g_ptr_array_new_with_free_func((GDestroyNotify)frame_free);
     for (guint j = 0; j < all->len; j++)
       g_ptr_array_add(last, cut_out(all->pdata[j], counts[i] - 1, 0, WIDTH));
-    g_autoptr(GPtrArray) from_all = run_plain(subject, all), from_last = run_plain(subject, last);
+    g_autoptr(GPtrArray) from_all = run_steps(subject, all), from_last = run_plain(subject, last);
     g_assert_cmpuint(from_all->len, ==, from_last->len);
     g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func((GDestroyNotify)gst_sample_unref);
     for (guint j = 0; j < from_all->len; j++) {

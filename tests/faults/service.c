@@ -115,6 +115,16 @@ static void use_german_numbers(void) {
   g_assert_cmpstr(localeconv()->decimal_point, ==, ",");
 }
 
+static void check_german(const Subject *subject) {
+  g_autoptr(GPtrArray) frames = frames_new(format_of(subject, 0), WIDTH, HEIGHT, 2);
+  g_autoptr(Rig) rig = rig_new_steps(subject->steps);
+  push_all(rig, frames);
+  const locale_t plain = newlocale(LC_ALL_MASK, "C", NULL), before = uselocale(plain);
+  expect_plain(subject, rig, frames);
+  uselocale(before);
+  freelocale(plain);
+}
+
 /* On a GPU the kernels are written and compiled in that locale, since this process has none yet. */
 static void test_locale(void) {
   if (!g_file_test("/usr/share/i18n/locales/de_DE", G_FILE_TEST_EXISTS)) {
@@ -133,16 +143,7 @@ static void test_locale(void) {
   gst_buffer_extract(gst_sample_get_buffer(line), 0, text, sizeof text - 1);
   g_assert_nonnull(strstr(text, "\"mean\":[2.75]"));
 
-  for (guint i = 0; i < all_subjects()->len; i++) {
-    const Subject *subject = all_subjects()->pdata[i];
-    g_autoptr(GPtrArray) frames = frames_new(format_of(subject, 0), WIDTH, HEIGHT, 2),
-                         german = run_plain(subject, frames);
-    const locale_t plain = newlocale(LC_ALL_MASK, "C", NULL), before = uselocale(plain);
-    g_autoptr(GPtrArray) usual = run_plain(subject, frames);
-    uselocale(before);
-    freelocale(plain);
-    assert_same(subject, usual, german);
-  }
+  for_each_subject(check_german);
 }
 
 /* As an expression, a list of zones or a file name, this is refused: none of it is ever code or a format. */

@@ -54,13 +54,14 @@ GPtrArray *pull_all(Rig *rig, const char *sink) {
   return samples;
 }
 
-Rig *plain_rig_new(const char *steps) {
+Rig *plain_rig_new(const Subject *subject) {
   return rig_new(
-      "gpuupload name=upload fuse=false graph=false batch-size=1 ! %s ! gpudownload ! SINK name=sink", steps);
+      "gpuupload device=%s fuse=false graph=false batch-size=1 ! %s ! gpudownload ! SINK name=sink",
+      is_mirror(subject->operation) ? g_getenv("GPUFLOW_DEVICE") : "cpu", subject->steps);
 }
 
 GPtrArray *run_plain(const Subject *subject, const GPtrArray *frames) {
-  g_autoptr(Rig) rig = plain_rig_new(subject->steps);
+  g_autoptr(Rig) rig = plain_rig_new(subject);
   for (guint i = 0; i < frames->len; i++) {
     rig_set_caps(rig, frame_caps(frames->pdata[i]));
     if (rig_push_buffer(rig, frame_to_buffer(frames->pdata[i])) == GST_FLOW_OK) continue;
@@ -81,7 +82,7 @@ static GByteArray *join(const GPtrArray *samples) {
   return bytes;
 }
 
-/* cuFFT's last bits depend on how many transforms it does at once. */
+/* cuFFT's last bits differ from the CPU's. */
 static void assert_close(const float *expected, const float *actual, gsize count) {
   float most = 0;
   for (gsize i = 0; i < count; i++) most = MAX(most, expected[i]);
@@ -157,13 +158,18 @@ const GPtrArray *all_subjects(void) {
   return subjects;
 }
 
-static void run_fault(gconstpointer check) {
-  for (guint i = 0; i < all_subjects()->len; i++) {
-    const Subject *subject = subjects->pdata[i];
-    g_test_message("%s on %s", subject->steps, format_of(subject, 0)->name);
-    ((void (*)(const Subject *))check)(subject);
-  }
+static void check_subject(gpointer item, gpointer check) {
+  const Subject *subject = *(Subject **)item;
+  g_test_message("%s on %s", subject->steps, format_of(subject, 0)->name);
+  ((void (*)(const Subject *))check)(subject);
 }
+
+void for_each_subject(void (*check)(const Subject *subject)) {
+  const GPtrArray *all = all_subjects();
+  run_side_by_side(check_subject, all->pdata, sizeof(Subject *), all->len, (gpointer)check);
+}
+
+static void run_fault(gconstpointer check) { for_each_subject((void (*)(const Subject *))check); }
 
 void add_fault(const char *path, void (*check)(const Subject *subject)) {
   g_test_add_data_func(path, (gconstpointer)check, run_fault);

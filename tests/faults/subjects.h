@@ -1,5 +1,5 @@
 /* Every operation's element, with each format that it takes. A fault's result is held against that of clean
- * buffers, sent one at a time through the same element with nothing fused. */
+ * buffers, sent one at a time through the same element on the CPU, with nothing fused. */
 #pragma once
 
 #include <gpuflow/operation.h>
@@ -17,7 +17,10 @@ typedef struct {
 /* Subject pointers. The array lasts as long as the process. */
 const GPtrArray *all_subjects(void);
 
-/* Adds a test that runs `check` on each subject. */
+/* Several at a time. */
+void for_each_subject(void (*check)(const Subject *subject));
+
+/* Adds a test that does that. */
 void add_fault(const char *path, void (*check)(const Subject *subject));
 
 static inline const Format *format_of(const Subject *subject, guint index) {
@@ -36,7 +39,7 @@ void push_all(Rig *rig, const GPtrArray *frames);
 /* Samples, up to the end of the stream. */
 GPtrArray *pull_all(Rig *rig, const char *sink);
 
-Rig *plain_rig_new(const char *steps);
+Rig *plain_rig_new(const Subject *subject);
 
 /* What the clean run gives, or NULL if it refuses the frames. */
 GPtrArray *run_plain(const Subject *subject, const GPtrArray *frames);
