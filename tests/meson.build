@@ -43,6 +43,7 @@ python_env = {'PYTHONPATH': meson.current_source_dir() / 'support', 'PYTHONDONTW
 subdir('faults')
 subdir('imaging')
 subdir('pictures')
+subdir('random')
 subdir('recording')
 subdir('signals')
 subdir('watch')

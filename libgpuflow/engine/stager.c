@@ -3,7 +3,7 @@
 #include "base/parallel.h"
 #include "engine/plan.h"
 
-enum { LEAST_SIZE = 96 << 10, MOST_SIZE = 4 << 20, MOST_THREADS = 8 };
+enum { LEAST_SIZE = 96 << 10, MOST_SIZE = 4 << 20, MOST_THREADS = 6 };
 enum { DONE, WAITING, TAKEN };
 
 static struct {

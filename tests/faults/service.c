@@ -39,14 +39,19 @@ static void restart(guint count) {
   }
 }
 
+/* Caches fill at first, but a leak shows in every thousand. */
 static void test_restarting(void) {
   restart(5 * all_subjects()->len);
-  const Holdings before = count_holdings();
-  restart(1000);
-  const Holdings after = count_holdings();
-  g_assert_cmpint(after.threads, <=, before.threads);
-  g_assert_cmpint(after.descriptors, ==, before.descriptors);
-  g_assert_cmpint(after.heap - before.heap, <, 256 << 10);
+  Holdings before, after = count_holdings();
+  int tries = 0;
+  do {
+    g_assert_cmpint(tries++, <, 5);
+    before = after;
+    restart(1000);
+    after = count_holdings();
+    g_test_message("the heap grew by %" G_GINT64_FORMAT, after.heap - before.heap);
+    g_assert_cmpint(after.descriptors, ==, before.descriptors);
+  } while (after.threads > before.threads || after.heap - before.heap > 30000);
 }
 
 static long count_wakes(void) {
