@@ -89,6 +89,31 @@ static gboolean propose_cuda_pool(GstGpuflowElement *self, GstQuery *query, GstC
   return TRUE;
 }
 
+/* A GstBufferPool that fails to start never frees the buffers that it had got by then. */
+static gboolean start_pool(GstBufferPool *pool) {
+  GstBufferPoolClass *parent = g_type_class_peek_parent(G_OBJECT_GET_CLASS(pool));
+  if (parent->start(pool)) return TRUE;
+  parent->stop(pool);
+  return FALSE;
+}
+
+static void init_pool_class(gpointer klass, gpointer unused) {
+  ((GstBufferPoolClass *)klass)->start = start_pool;
+}
+
+static gpointer register_pool(gpointer is_video) {
+  GType parent = is_video ? GST_TYPE_VIDEO_BUFFER_POOL : GST_TYPE_BUFFER_POOL;
+  return GSIZE_TO_POINTER(g_type_register_static_simple(
+      parent, is_video ? "GstGpuflowVideoPool" : "GstGpuflowPool", sizeof(GstVideoBufferPoolClass),
+      init_pool_class, sizeof(GstVideoBufferPool), NULL, 0));
+}
+
+static GstBufferPool *new_pool(gboolean is_video) {
+  static GOnce types[2] = {G_ONCE_INIT, G_ONCE_INIT};
+  GType type = GPOINTER_TO_SIZE(g_once(&types[is_video], register_pool, is_video ? types : NULL));
+  return gst_object_ref_sink(g_object_new(type, NULL));
+}
+
 static gboolean propose_allocation(GstGpuflowElement *self, GstQuery *query) {
   GstCaps *caps;
   gboolean needs_pool;
@@ -106,7 +131,7 @@ static gboolean propose_allocation(GstGpuflowElement *self, GstQuery *query) {
 
   g_autoptr(GstBufferPool) pool = NULL;
   if (needs_pool) {
-    pool = is_video ? gst_video_buffer_pool_new() : gst_buffer_pool_new();
+    pool = new_pool(is_video);
     GstStructure *config = gst_buffer_pool_get_config(pool);
     gst_buffer_pool_config_set_params(config, caps, info.size, GST_GPUFLOW_MIN_IN_FLIGHT, 0);
     gst_buffer_pool_config_set_allocator(config, allocator, NULL);

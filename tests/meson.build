@@ -40,6 +40,7 @@ test('scripts', find_program('scripts'), args: meson.project_build_root(), depen
      protocol: 'tap', timeout: 900)
 
 python_env = {'PYTHONPATH': meson.current_source_dir() / 'support', 'PYTHONDONTWRITEBYTECODE': '1'}
+subdir('endurance')
 subdir('faults')
 subdir('imaging')
 subdir('pictures')

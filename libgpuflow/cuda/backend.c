@@ -115,21 +115,23 @@ static gboolean start(GpuflowBackend *backend, GpuflowLaunch *launch, GError **e
 
 static gboolean is_raised(gconstpointer flag) { return g_atomic_int_get((const gint *)flag); }
 
-static gboolean finish(GpuflowBackend *backend, GpuflowLaunch *launch, GError **error) {
-  Cuda *cuda = (Cuda *)backend;
-  const Slot *slot = &cuda->slots[launch->slot];
-  if (slot->is_broken) {
-    /* Some of its work may be queued, with no event behind it. */
-    gpuflow_stream_wait(cuda->up, NULL);
-    gpuflow_stream_wait(cuda->compute, NULL);
-    gpuflow_stream_wait(cuda->down, NULL);
-    return TRUE;
-  }
+static gboolean wait_for(Cuda *cuda, const Slot *slot, GError **error) {
   if (slot->raises_flag && gpuflow_poll(is_raised, slot->flag)) return TRUE;
   /* A launch with a flag gets an event only when it turns out slow: it may have failed, and never raise the
    * flag. */
   return (!slot->raises_flag || gpuflow_stream_record(cuda->compute, slot->done, error)) &&
          gpuflow_event_wait(slot->done, error);
+}
+
+static gboolean finish(GpuflowBackend *backend, GpuflowLaunch *launch, GError **error) {
+  Cuda *cuda = (Cuda *)backend;
+  const Slot *slot = &cuda->slots[launch->slot];
+  if (!slot->is_broken && wait_for(cuda, slot, error)) return TRUE;
+  /* Some of its work may be queued, with no event behind it. */
+  gpuflow_stream_wait(cuda->up, NULL);
+  gpuflow_stream_wait(cuda->compute, NULL);
+  gpuflow_stream_wait(cuda->down, NULL);
+  return slot->is_broken;
 }
 
 static void close_cuda(GpuflowBackend *backend) {

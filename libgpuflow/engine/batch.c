@@ -4,8 +4,8 @@
 
 enum { MAX_JOBS = 1024 };
 
-/* Past these, a larger batch only keeps uploads, kernels and downloads from overlapping. A stream has little in flight, which has to
- * fill all those stages. */
+/* Past these, a larger batch only keeps uploads, kernels and downloads from overlapping. A stream has little
+ * in flight, which has to fill all those stages. */
 enum { MAX_COPIED = 32 << 20, MAX_COPIED_BY_STREAM = 6 << 20 };
 
 static GpuflowState *state_in(const GpuflowLaunch *launch, const GpuflowNode *node) {
@@ -56,7 +56,8 @@ static gboolean can_join(const GpuflowLaunch *launch, GpuflowJob *job) {
   GpuflowChain *chain = job->chain;
   if (chain->batch != launch->batch) chain->batch = launch->batch, chain->in_batch = 0;
   return job->plan == launch->plan && job->graph == launch->graph &&
-         (!job->batch_size || chain->in_batch < job->batch_size) && chain->in_batch * job->copied_size < MAX_COPIED_BY_STREAM && keeps_order(launch, job);
+         (!job->batch_size || chain->in_batch < job->batch_size) &&
+         chain->in_batch * job->copied_size < MAX_COPIED_BY_STREAM && keeps_order(launch, job);
 }
 
 void gpuflow_launch_take_batch(GpuflowLaunch *launch, GQueue *queue, guint most,

@@ -61,5 +61,5 @@ void gpuflow_engine_release(GpuflowBackend *backend) {
   }
   gpuflow_plans_clear(engine->plans);
   gpuflow_pool_trim(engine->pool, 0);
-  backend->close(backend);
+  if (backend->close) backend->close(backend);
 }
