@@ -84,6 +84,7 @@ if has_cuda
     'cuda/backend.c',
     'cuda/code.c',
     'cuda/fft.c',
+    'cuda/transfers.c',
     'device/check.c',
     'device/command.c',
     'device/context.c',

@@ -1,6 +1,7 @@
 /* The CUDA back end. Uploads, kernels and downloads each have a stream, so that those of successive launches
  * overlap. */
 #include "cuda/code.h"
+#include "cuda/transfers.h"
 #include "device/handles.h"
 #include "engine/engine.h"
 #include "module/compiler.h"
@@ -50,18 +51,6 @@ static gboolean check_kernel(GpuflowBackend *backend, const GpuflowProgram *prog
   return kernel != NULL;
 }
 
-static gboolean copy_all(GpuflowStream *stream, const GArray *transfers, GError **error) {
-  for (guint i = 0; i < transfers->len; i++) {
-    const GpuflowTransfer *copy = &g_array_index(transfers, GpuflowTransfer, i);
-    const GpuflowSpan to = GPUFLOW_SPAN(copy->to, copy->size);
-    if (copy->from ? !gpuflow_stream_copy(stream, to, GPUFLOW_SPAN(copy->from, copy->size), copy->size, error)
-                   : !gpuflow_stream_run(
-                         stream, GPUFLOW_FILL(.to = to, .element_size = 1, .width = copy->size), error))
-      return FALSE;
-  }
-  return TRUE;
-}
-
 static gboolean hand_over(GpuflowStream *from, GpuflowEvent *event, GpuflowStream *to, GError **error) {
   return gpuflow_stream_record(from, event, error) && gpuflow_stream_follow(to, event, error);
 }
@@ -94,16 +83,16 @@ static gboolean queue_work(Cuda *cuda, GpuflowLaunch *launch, GError **error) {
   slot->raises_flag = !run.device_table && !launch->downloads->len;
   if (slot->raises_flag) *slot->flag = 0, run.flag = slot->flag;
 
-  if (launch->uploads->len && !(copy_all(cuda->up, launch->uploads, error) &&
+  if (launch->uploads->len && !(gpuflow_transfer_at_once(cuda->up, launch->uploads, error) &&
                                 hand_over(cuda->up, slot->uploaded, cuda->compute, error)))
     return FALSE;
-  if (!copy_all(cuda->compute, launch->moves, error) ||
+  if (!gpuflow_transfer_in_order(cuda->compute, launch->moves, error) ||
       !gpuflow_code_run(launch->plan->code, launch, &run, error))
     return FALSE;
   if (!launch->downloads->len)
     return slot->raises_flag || gpuflow_stream_record(cuda->compute, slot->done, error);
   return hand_over(cuda->compute, slot->computed, cuda->down, error) &&
-         copy_all(cuda->down, launch->downloads, error) &&
+         gpuflow_transfer_at_once(cuda->down, launch->downloads, error) &&
          gpuflow_stream_record(cuda->down, slot->done, error);
 }
 

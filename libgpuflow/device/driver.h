@@ -10,6 +10,12 @@
 #undef cuEventElapsedTime
 extern CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end); // NOLINT(readability-*)
 
+#if CUDA_VERSION >= 13000
+#define GPUFLOW_CUDA_13_FUNCTIONS(X) X(cuMemcpyBatchAsync)
+#else
+#define GPUFLOW_CUDA_13_FUNCTIONS(X)
+#endif
+
 #define GPUFLOW_DRIVER_FUNCTIONS(X)   \
   X(cuInit)                           \
   X(cuGetErrorName)                   \
@@ -71,7 +77,8 @@ extern CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent e
   X(cuGraphExecMemsetNodeSetParams)   \
   X(cuGraphExecHostNodeSetParams)     \
   X(cuGraphExecDestroy)               \
-  X(cuGraphLaunch)
+  X(cuGraphLaunch)                    \
+  GPUFLOW_CUDA_13_FUNCTIONS(X)
 
 typedef struct {
   GPUFLOW_DRIVER_FUNCTIONS(GPUFLOW_FUNCTION_FIELD)

@@ -5,8 +5,8 @@
 enum { MAX_JOBS = 1024 };
 
 /* Past these, a larger batch only keeps uploads, kernels and downloads from overlapping. A stream has little
- * in flight, which has to fill all those stages. */
-enum { MAX_COPIED = 32 << 20, MAX_COPIED_BY_STREAM = 6 << 20 };
+ * in flight, which has to fill all those stages; but a few jobs are always worth copying at once. */
+enum { MAX_COPIED = 32 << 20, MAX_COPIED_BY_STREAM = 10 << 20, FEW_JOBS = 8 };
 
 static GpuflowState *state_in(const GpuflowLaunch *launch, const GpuflowNode *node) {
   GpuflowState *state = node->program ? node->program->state : NULL;
@@ -57,7 +57,8 @@ static gboolean can_join(const GpuflowLaunch *launch, GpuflowJob *job) {
   if (chain->batch != launch->batch) chain->batch = launch->batch, chain->in_batch = 0;
   return job->plan == launch->plan && job->graph == launch->graph &&
          (!job->batch_size || chain->in_batch < job->batch_size) &&
-         chain->in_batch * job->copied_size < MAX_COPIED_BY_STREAM && keeps_order(launch, job);
+         (chain->in_batch < FEW_JOBS || chain->in_batch * job->copied_size < MAX_COPIED_BY_STREAM) &&
+         keeps_order(launch, job);
 }
 
 void gpuflow_launch_take_batch(GpuflowLaunch *launch, GQueue *queue, guint most,
