@@ -45,6 +45,7 @@ struct GstGpuflowReporter {
   GstGpuflowTracker tracker;
   GstGpuflowBursts bursts;
   GstClockTime last_timestamp;
+  gboolean has_failed;
   GQueue flushed; /* the events that a flush has left for downstream */
 };
 
@@ -101,12 +102,17 @@ static void post(GstGpuflowReporter *reporter, GQueue *reports, GQueue *events) 
   }
 }
 
-/* Whoever waits for the job's buffer posts its error. */
+/* Whoever waits for the job's buffer posts its error. Later jobs may have been under way by then, but their buffers will not leave, and so neither do their reports. */
 static void read_first(GstGpuflowReporter *reporter, GQueue *events) {
   Note *note = g_queue_pop_head(&reporter->notes);
   g_autoptr(GpuflowReport) report = g_steal_pointer(&note->report);
   GQueue reports = G_QUEUE_INIT;
   GpuflowChanges changes;
+  reporter->has_failed |= !gpuflow_job_wait(gpuflow_report_get_job(report), NULL);
+  if (reporter->has_failed) {
+    note_unref(note);
+    return;
+  }
   if (reporter->kind == GPUFLOW_REPORTS_SUMMARIES) {
     g_autoptr(GArray) summaries = gpuflow_report_wait(report, NULL);
     if (summaries)
@@ -253,7 +259,7 @@ void gst_gpuflow_reporter_restart(GstGpuflowReporter *reporter, gboolean is_flus
   reporter->last_timestamp = GST_CLOCK_TIME_NONE;
   post(reporter, &reports, &reporter->flushed);
   if (!is_flush) g_queue_clear_full(&reporter->flushed, (GDestroyNotify)gst_mini_object_unref);
-  reporter->next_time = reporter->rate = 0;
+  reporter->next_time = reporter->rate = reporter->has_failed = 0;
   reporter->first_arrival = GST_CLOCK_TIME_NONE;
 }
 
