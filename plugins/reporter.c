@@ -102,7 +102,8 @@ static void post(GstGpuflowReporter *reporter, GQueue *reports, GQueue *events) 
   }
 }
 
-/* Whoever waits for the job's buffer posts its error. Later jobs may have been under way by then, but their buffers will not leave, and so neither do their reports. */
+/* Whoever waits for the job's buffer posts its error. Later jobs may have been under way by then, but their
+ * buffers will not leave, and so neither do their reports. */
 static void read_first(GstGpuflowReporter *reporter, GQueue *events) {
   Note *note = g_queue_pop_head(&reporter->notes);
   g_autoptr(GpuflowReport) report = g_steal_pointer(&note->report);
