@@ -62,7 +62,8 @@ static long count_wakes(void) {
 
 /* Of 64, one has a blocked sink, one falls silent, one ends, and one is replaced. */
 static void test_lost_streams(void) {
-  enum { N_STREAMS = 64, N_FRAMES = 12, BLOCKED = 0, SILENT, ENDS, REPLACED };
+  enum { N_STREAMS = 64, N_FRAMES = 12 };
+  enum { BLOCKED, SILENT, ENDS, REPLACED };
   const Subject *subjects[N_STREAMS];
   GPtrArray *frames[N_STREAMS];
   Rig *rigs[N_STREAMS];
