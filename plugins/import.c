@@ -33,6 +33,8 @@ static gboolean has_rows_of_channels(const GpuflowLayout *layout) {
 static gboolean check_one_frame(GstBuffer *buffer, gsize size, gsize frame_size, GError **error) {
   enum { MOST_PADDING = 1024 }; /* of a smaller frame */
   if (size < frame_size + MAX(frame_size, MOST_PADDING) || gst_buffer_get_video_meta(buffer)) return TRUE;
+  const gboolean is_from_file = buffer->offset_end - buffer->offset == size;
+  if (size % frame_size && !is_from_file) return TRUE;
   g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID,
               "A buffer of %" G_GSIZE_FORMAT " bytes holds several frames of %" G_GSIZE_FORMAT
               ". From a file, rawvideoparse or filesrc's blocksize gives one at a time",

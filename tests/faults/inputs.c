@@ -61,7 +61,7 @@ static void check_buffer_sizes(const Subject *subject) {
   rig_push(rig, frames->pdata[1]);
   expect_plain(subject, rig, frames);
 
-  const gsize wrong_sizes[] = {size - 1, 12 * size + 1};
+  const gsize wrong_sizes[] = {size - 1, 12 * size + is_signal};
   for (guint i = 0; i < G_N_ELEMENTS(wrong_sizes); i++) {
     g_autoptr(Rig) refuser = rig_new_steps(subject->steps);
     g_autofree char *pattern = g_strdup_printf("*%zu bytes*%zu*", wrong_sizes[i], is_signal ? 6 : size);

@@ -3,7 +3,8 @@ fault_tests = ['changes', 'inputs', 'service']
 old_driver = []
 if has_cuda
   fault_tests += 'neighbours'
-  old_driver = shared_library('cuda', 'old-driver.c', soversion: 1, include_directories: '../../libgpuflow', kwargs: test_options)
+  old_driver = shared_module('old-driver', 'old-driver.c', link_args: '-Wl,-soname,libcuda.so.1',
+                             include_directories: '../../libgpuflow', kwargs: test_options)
 endif
 foreach name : fault_tests
   test('faults-' + name, executable(name, name + '.c', link_with: [fault_support, support], kwargs: test_options),

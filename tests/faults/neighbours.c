@@ -50,7 +50,7 @@ static void test_other_cuda_users(GpuflowDevice *device) {
 
 static void test_old_driver(void) {
   if (passed_in_own_process()) return;
-  g_assert_nonnull(g_module_open(g_test_get_filename(G_TEST_BUILT, "faults", "libcuda.so.1", NULL), 0));
+  g_assert_nonnull(g_module_open(g_test_get_filename(G_TEST_BUILT, "faults", "libold-driver.so", NULL), 0));
   g_autoptr(Rig) rig = rig_new("gpuupload device=cuda:0 ! gpudownload ! SINK");
   rig_expect_error(rig, "*driver is for CUDA 11.8*built with CUDA*update the driver*");
   g_autoptr(GpuflowChain) chain = gpuflow_chain_new("auto", NULL);

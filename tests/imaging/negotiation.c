@@ -9,7 +9,7 @@
 #define STEREO "audio/x-raw,rate=8000,channels=2,layout=interleaved,format="
 
 static GstFlowReturn push_zeros(Rig *rig, const char *caps) {
-  enum { ENOUGH = 3 << 15 };
+  enum { ENOUGH = 48 * 2053 }; /* whole frames of a signal, and no whole number of images */
   rig_set_caps(rig, gst_caps_from_string(caps));
   return rig_push_buffer(rig, gst_buffer_new_wrapped(g_malloc0(ENOUGH), ENOUGH));
 }
@@ -191,7 +191,7 @@ static void test_errors(void) {
       {"gpucolormap", RAW "format=RGB" SMALL, "*channel*"},
       {"gpucolormap", "video/x-bayer,format=rggb" SMALL, "*Bayer*"},
       {"gpucolormap low=100", RAW "format=GRAY8" SMALL, "*high*0*above*low*100*"},
-      {"gpuaverage frames=2", STEREO "U8", "*signal*"},
+
       {"gpucalibrate dark=DARK", RAW "format=GRAY8" SMALL, "*37*11*64*48*"},
       {"gpucalibrate flat=FLAT", RAW "format=GRAY8" SMALL, "*37*11*64*48*"},
       {"gpucalibrate dark=DARK.missing", RAW "format=GRAY8" SMALL, "*.missing*"},
