@@ -12,7 +12,7 @@ test_options = {
 support_sources = files('support/arrange.c', 'support/cases.c', 'support/film.c', 'support/frame.c', 'support/process.c', 'support/reference.c', 'support/regions.c',
                         'support/rig.c', 'support/stills.c')
 tests = ['arrays', 'background', 'batches', 'branches', 'buffers', 'conformance', 'errors', 'events', 'expressions', 'flow', 'noise', 'operands',
-         'properties', 'reports', 'user-kernels']
+         'properties', 'reports', 'threads', 'user-kernels']
 needed = [plugin, examples]
 
 if has_cuda
@@ -30,8 +30,10 @@ if gst_cuda.found()
 endif
 
 support = static_library('support', support_sources, kwargs: test_options)
+tsan = static_library('tsan-shim', 'support/tsan.c', build_by_default: false, kwargs: test_options)
+shim = get_option('b_sanitize') == 'thread' ? tsan : []
 foreach name : tests
-  test(name, executable(name, name + '.c', link_with: support, kwargs: test_options),
+  test(name, executable(name, name + '.c', link_with: support, link_whole: shim, kwargs: test_options),
        env: {'G_TEST_SRCDIR': meson.current_source_dir()}, depends: needed, protocol: 'tap', timeout: 900,
        is_parallel: name != 'errors') # that one fills the GPU
 endforeach
@@ -42,12 +44,10 @@ test('scripts', find_program('scripts'), args: meson.project_build_root(), depen
 python_env = {'PYTHONPATH': meson.current_source_dir() / 'support', 'PYTHONDONTWRITEBYTECODE': '1'}
 subdir('endurance')
 subdir('faults')
+subdir('fuzz')
 subdir('imaging')
 subdir('pictures')
 subdir('random')
 subdir('recording')
 subdir('signals')
 subdir('watch')
-
-executable('fuzz-expression', 'fuzz-expression.c', link_args: '-fsanitize=fuzzer', build_by_default: false,
-           kwargs: test_options)

@@ -1,7 +1,20 @@
 #include "rig.h"
 
+#include <gpuflow/toolchain.h>
+#include <stdlib.h>
+
+#include "lsan.h"
+
 /* Only a hang takes this long, even under a sanitizer. */
 #define PATIENCE (120 * GST_SECOND)
+
+#if GPUFLOW_HAS_FEATURE(address_sanitizer)
+/* GLib makes its table of quarks as it loads, and abandons it on purpose when it outgrows it. The stack is
+ * too short to suppress that by name, so this leaves out what libraries allocate before the program starts.
+ */
+__attribute__((section(".preinit_array"), used)) static void (*before_libraries)(void) = ignore_leaks;
+__attribute__((constructor)) static void after_libraries(void) { watch_leaks(); }
+#endif
 
 void rig_init(int *argc, char ***argv) {
   /* Run by hand from the project's root, a test still finds its files. */
@@ -12,6 +25,7 @@ void rig_init(int *argc, char ***argv) {
       g_strdup_printf("%1$s/../plugins:%1$s/../examples", g_test_get_dir(G_TEST_BUILT));
   g_setenv("GST_PLUGIN_PATH", plugins, TRUE);
   gst_init(argc, argv);
+  g_assert_cmpint(atexit(gst_deinit), ==, 0); /* where the leak tracer reports */
 }
 
 void rig_init_in_folder(int *argc, char ***argv) {

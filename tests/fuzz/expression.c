@@ -1,12 +1,7 @@
-/* A libFuzzer target: any text is an expression that runs, or is refused with a message. To run it:
- *
- *   CC=clang meson setup build-fuzz -Dcuda=disabled -Db_sanitize=address,undefined -Db_lundef=false
- * -Dc_args=-fsanitize=fuzzer-no-link ninja -C build-fuzz tests/fuzz-expression &&
- * build-fuzz/tests/fuzz-expression -max_total_time=600
- */
+/* Any text is an expression that runs, or is refused with a message. */
 #include <gpuflow/gpuflow.h>
 
-int LLVMFuzzerTestOneInput(const guint8 *data, gsize size);
+#include "target.h"
 
 int LLVMFuzzerTestOneInput(const guint8 *data, gsize size) {
   static const guint8 samples[96] = {0, 1, 2, 127, 128, 200, 255, 255, 255, 127};
@@ -27,7 +22,6 @@ int LLVMFuzzerTestOneInput(const guint8 *data, gsize size) {
   if (result)
     g_assert(gpuflow_array_wait(result, &view, NULL));
   else
-    g_assert(g_utf8_validate(error->message, -1, NULL) &&
-             g_pattern_match_simple("*he expression*", error->message));
+    assert_message(error, "*he expression*");
   return 0;
 }
