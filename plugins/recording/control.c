@@ -8,6 +8,7 @@
 #define MAX_LINE (64 << 20)
 #define MAX_DEPTH 256
 #define MAX_SECONDS 1e9
+#define BLANKS " \t\r"
 
 static void clear_event(gpointer event) { g_free(((GstGpuflowEvent *)event)->owner); }
 
@@ -135,25 +136,30 @@ static gboolean read_report(GstGpuflowControl *control, JsonObject *object, gboo
   return TRUE;
 }
 
-static gboolean is_too_deep(const GString *line) {
+/* JSON-GLib takes several values in a row, and leaks all but the last. It also takes comments and single
+ * quotes, which would hide brackets from this count. */
+static gboolean is_one_shallow_object(const GString *line) {
+  gsize i = strspn(line->str, BLANKS);
+  if (line->str[i++] != '{') return FALSE;
   gboolean in_string = FALSE;
-  gint depth = 0;
-  for (gsize i = 0; i < line->len && depth <= MAX_DEPTH; i++) {
+  for (gint depth = 1; depth; i++) {
+    if (i >= line->len || depth > MAX_DEPTH) return FALSE;
     char letter = line->str[i];
+    if (!in_string && strchr("'/#\\", letter)) return FALSE;
     if (letter == '\\') i++;
     if (letter == '"') in_string = !in_string;
     if (!in_string) depth += (letter == '[' || letter == '{') - (letter == ']' || letter == '}');
   }
-  return depth > MAX_DEPTH;
+  return i + strspn(line->str + i, BLANKS) == line->len;
 }
 
 static gboolean read_line(GstGpuflowControl *control, gboolean is_timed, GError **error) {
   GString *line = control->line;
   gboolean ok = TRUE;
-  if (strspn(line->str, " \t\r") < line->len) {
+  if (strspn(line->str, BLANKS) < line->len) {
     g_autoptr(JsonParser) parser = json_parser_new_immutable();
     gboolean is_json =
-        !is_too_deep(line) && json_parser_load_from_data(parser, line->str, (gssize)line->len, NULL);
+        is_one_shallow_object(line) && json_parser_load_from_data(parser, line->str, (gssize)line->len, NULL);
     JsonNode *root = is_json ? json_parser_get_root(parser) : NULL;
     ok = root && JSON_NODE_HOLDS_OBJECT(root)
              ? read_report(control, json_node_get_object(root), is_timed, error)

@@ -129,10 +129,13 @@ static void test_lines(void) {
 
 static void test_malformed_lines(void) {
   g_autofree char *brackets = g_strnfill(100000, '[');
+  g_autofree char *hidden = g_strconcat("{\"a\":'\"',\"b\":", brackets, NULL);
   const char *cases[][2] = {
       {"motion %s \xff", "Line 2 on the control pad is not a JSON object: 'motion %s *gpuevents*"},
       {"[1]", "*not a JSON object*"},
       {brackets, "*not a JSON object*"},
+      {hidden, "*not a JSON object*"},
+      {"{\"event\":\"start\",\"time\":1}{\"event\":\"end\",\"time\":2}", "*not a JSON object*"},
       {"{\"event\":\"start\",\"time\":\"noon\"}", "*time that is not in seconds*"},
       {"{\"event\":\"start\",\"time\":1e300}", "*time that is not in seconds*"},
       {"{\"event\":\"start\",\"time\":1,\"hold\":-1}", "*hold that is not in seconds*"},
