@@ -57,8 +57,12 @@ void gst_gpuflow_segment_update(GstGpuflowElement *self) {
 
 gboolean gst_gpuflow_segment_drain(GstGpuflowElement *self) {
   g_autoptr(GstObject) next = (GstObject *)find_next(self->src);
-  return gst_gpuflow_delivery_drain(self->delivery) &&
-         (!next || gst_gpuflow_segment_drain((GstGpuflowElement *)next));
+  const gboolean is_drained = gst_gpuflow_delivery_drain(self->delivery);
+  if (!is_drained || !next) return is_drained;
+  /* As a buffer would hold it: a stop or a flush must not empty the queue that this thread pushes from. */
+  g_autoptr(GRecMutexLocker) locker =
+      g_rec_mutex_locker_new(GST_PAD_GET_STREAM_LOCK(((GstGpuflowElement *)next)->sink));
+  return gst_gpuflow_segment_drain((GstGpuflowElement *)next);
 }
 
 /* It is all of the segment or none. A buffer that stopped halfway could meet a pad that an application has

@@ -1,6 +1,7 @@
 /* The CPU back end. A launch does its work when it is finished, so the engine's threads, batches and slots
  * behave as they do with a GPU. */
 #include <gpuflow/config.h>
+#include <gpuflow/toolchain.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -26,7 +27,7 @@ typedef struct {
 /* The pool's slabs are at least this large, and are mapped: in malloc's heap they leave holes that never go
  * back to the system. Smaller requests come from GPUFLOW_EXACT_MEMORY, for a memory checker that watches
  * malloc. */
-enum { MAPPED_SIZE = 64 << 10 };
+enum { MAPPED_SIZE = GPUFLOW_HAS_FEATURE(address_sanitizer) ? 64 << 20 : 64 << 10 };
 
 typedef struct {
   void *data;
