@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "engine/engine.h"
+#include "engine/stager.h"
 
 static GMutex lock;
 static GHashTable *engines; /* by back end */
@@ -52,6 +53,7 @@ void gpuflow_engine_release(GpuflowBackend *backend) {
   g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
   GpuflowEngine *engine = engines ? g_hash_table_lookup(engines, backend) : NULL;
   if (!engine) return;
+  gpuflow_stager_settle();
   gpuflow_engine_settle(engine);
   if (engine->n_chains) return;
   gpuflow_engine_settle(engine); /* a launch that started meanwhile may have let go of the last chain */

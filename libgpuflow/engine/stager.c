@@ -11,6 +11,7 @@ static struct {
   GQueue jobs;
   atomic_uint n_waiting;
   guint n_threads, n_idle;
+  _Atomic guint64 n_taken, n_released;
 } stager;
 
 static void copy(GpuflowJob *job, gboolean shares) {
@@ -38,6 +39,7 @@ static void work(gpointer data, guint index) {
     if (!job) continue;
     copy(job, FALSE);
     gpuflow_job_unref(job);
+    stager.n_released++;
     g_autoptr(GMutexLocker) locker = gpuflow_lock(&stager.lock);
     stager.n_idle++;
   }
@@ -59,6 +61,7 @@ gboolean gpuflow_job_stage(GpuflowJob *job, gboolean may_wait, GError **error) {
   }
   gpuflow_lock(&stager.lock);
   g_queue_push_tail(&stager.jobs, gpuflow_job_ref(job));
+  stager.n_taken++;
   const gboolean needs_thread =
       (stager.n_waiting = stager.jobs.length) > stager.n_idle && stager.n_threads < most;
   stager.n_threads += needs_thread, stager.n_idle += needs_thread;
@@ -73,4 +76,8 @@ void gpuflow_job_finish_staging(GpuflowJob *job) {
   if (is_done(job)) return;
   copy(job, TRUE);
   gpuflow_await(is_done, job);
+}
+
+void gpuflow_stager_settle(void) {
+  for (const guint64 taken = stager.n_taken; stager.n_released < taken;) g_usleep(100);
 }

@@ -10,3 +10,6 @@ gboolean gpuflow_job_stage(GpuflowJob *job, gboolean may_wait, GError **error);
 
 /* Returns once that is done. */
 void gpuflow_job_finish_staging(GpuflowJob *job);
+
+/* Waits for the threads to let go of the jobs that they hold now, which may be done already. */
+void gpuflow_stager_settle(void);
