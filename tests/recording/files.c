@@ -75,7 +75,7 @@ static void test_wrong_container(void) {
       {"a.mp4", SIGNAL_CAPS, "A .mp4 file can't hold audio/x-raw U8. End location in .wav*"},
       {"a.mp4", RAW_CAPS, "*in .mkv*"},
       {"a.wav", "video/x-h264,stream-format=byte-stream", "*in .mp4*"},
-      {"a.mkv", "video/x-raw,format=GRAY16_LE", "*Encode it first*"},
+      {"a.mkv", "video/x-raw,format=GBR_10LE", "*Encode it first*"},
   };
   g_autoptr(Folder) folder = enter_folder();
   for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
