@@ -156,6 +156,8 @@ static gboolean is_one_shallow_object(const GString *line) {
 static gboolean read_line(GstGpuflowControl *control, gboolean is_timed, GError **error) {
   GString *line = control->line;
   gboolean ok = TRUE;
+  if (g_str_has_prefix(line->str, "\xef\xbb\xbf"))
+    g_string_erase(line, 0, 3); /* the mark that some editors put first */
   if (strspn(line->str, BLANKS) < line->len) {
     g_autoptr(JsonParser) parser = json_parser_new_immutable();
     gboolean is_json =

@@ -107,7 +107,7 @@ static void test_time_jumps_back(void) {
 
 static void test_lines(void) {
   const char *text =
-      "\r\n{\"element\":\"lamp\",\"time\":0.0,\"min\":[1]}\r\n"
+      "\xef\xbb\xbf\r\n{\"element\":\"lamp\",\"time\":0.0,\"min\":[1]}\r\n"
       "{\"element\":\"a\",\"event\":\"end\",\"time\":0.2}\n"
       "{\"element\":\"a\",\"event\":\"update\",\"time\":0.5}\n"
       "{\"element\":\"a\",\"zone\":\"\\\"[\",\"event\":\"start\",\"time\":1}\r\n"
