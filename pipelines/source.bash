@@ -74,12 +74,16 @@ write_whole() {
   mv -T -- "$partial" "$1"
 }
 
-# Runs ELEMENTs that give raw video into the WebM file OUTPUT. A new file is written in place, so it keeps what a live source gave before it failed.
+# The same for ELEMENTs that Ctrl-C may end. A new file is written in place, so it keeps what a live source gave before it failed.
+write_stream() {
+  [[ -f $1 ]] || launch -e "${@:2}" ! filesink "$(property location "$1")"
+  write_whole "$1" -e "${@:2}"
+}
+
+# The same for ELEMENTs that give raw video, as WebM.
 write_video() {
-  local line=(-e "${@:2}" ! videoconvert ! 'video/x-raw,format=I420,colorimetry=bt601,chroma-site=jpeg' !
-    vp8enc deadline=1 cpu-used=8 target-bitrate=4000000 ! webmmux)
-  [[ -f $1 ]] || launch "${line[@]}" ! filesink "$(property location "$1")"
-  write_whole "$1" "${line[@]}"
+  write_stream "$@" ! videoconvert ! 'video/x-raw,format=I420,colorimetry=bt601,chroma-site=jpeg' ! \
+    vp8enc deadline=1 cpu-used=8 target-bitrate=4000000 ! webmmux
 }
 
 # Becomes a pipeline that prints the events in `source`, and saves each to FOLDER with so many SECONDS on each side. The PROPERTYs are

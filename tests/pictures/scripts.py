@@ -162,6 +162,10 @@ def test_tensor():
              for level, mean, deviation in [(255, 0.485, 0.229), (128, 0.456, 0.224), (32, 0.406, 0.225)]
              for y in range(16) for _ in range(16)]
     assert_close(numbers("out.f32", "f"), frame * 3, 1e-4)
+    Path("kept.f32").write_text("kept")
+    Path("junk").write_text("junk")
+    script("tensor", "kept.f32", "32x32", "junk", fails=True)
+    assert Path("kept.f32").read_text() == "kept"
 
 
 run_tests(globals())
