@@ -2,7 +2,7 @@
  *
  *   [GPUFLOW_SOAK_SECONDS=1800] build/tests/endurance/soak [--seed=SEED]
  */
-#include <time.h>
+
 
 #include "stream.h"
 #include "usage.h"
@@ -16,8 +16,7 @@ enum {
   LONGEST_STALL_US = 10000
 };
 
-/* A run for a given time rests enough to take no more than this share of a core. */
-#define LOAD 0.4
+
 
 typedef enum { SOURCE_STALL, SINK_STALL, NEW_CAPS, SEEK, RESTART, REBUILD, N_DISTURBANCES } Disturbance;
 
@@ -80,13 +79,7 @@ static void run_round(void) {
 
 static void run_for(guint n_rounds, double seconds) {
   for (guint i = 0; i < n_rounds; i++) run_round();
-  for (g_test_timer_start(); g_test_timer_elapsed() < seconds;) {
-    const double began = g_test_timer_elapsed();
-    const clock_t used = clock();
-    run_round();
-    const double rest = (double)(clock() - used) / CLOCKS_PER_SEC / LOAD - (g_test_timer_elapsed() - began);
-    if (rest > 0) g_usleep((gulong)(rest * G_USEC_PER_SEC));
-  }
+  for (g_test_timer_start(); g_test_timer_elapsed() < seconds;) run_round();
 }
 
 typedef struct {
@@ -132,7 +125,7 @@ static void test_soak(void) {
     players[i] =
         (Player){&pipelines[i % N_PIPELINES], scripts[i % N_PIPELINES], .never_stops = i < N_PIPELINES};
 
-  const Figures warm = run_streams(WARM_ROUNDS, seconds / 10), last = run_streams(ROUNDS, seconds * 9 / 10);
+  const Figures warm = run_streams(WARM_ROUNDS, seconds / 5), last = run_streams(ROUNDS, seconds * 4 / 5);
 
   g_test_message("%" G_GUINT64_FORMAT " buffers and %" G_GUINT64_FORMAT " reports right, %" G_GUINT64_FORMAT
                  " buffers dropped by seeks and stops",
