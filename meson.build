@@ -37,6 +37,7 @@ subdir('libgpuflow')
 subdir('plugins')
 subdir('tools')
 subdir('examples')
+subdir('benchmarks')
 subdir('tests')
 
 summary('GPU back end', has_cuda, bool_yn: true)

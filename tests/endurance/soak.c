@@ -3,7 +3,6 @@
  *   [GPUFLOW_SOAK_SECONDS=1800] build/tests/endurance/soak [--seed=SEED]
  */
 
-
 #include "stream.h"
 #include "usage.h"
 
@@ -15,8 +14,6 @@ enum {
   ROUNDS = 12,
   LONGEST_STALL_US = 10000
 };
-
-
 
 typedef enum { SOURCE_STALL, SINK_STALL, NEW_CAPS, SEEK, RESTART, REBUILD, N_DISTURBANCES } Disturbance;
 

@@ -1,0 +1,48 @@
+"""How cost grows with the work, and what each of the engine's ideas buys."""
+from collections.abc import Callable, Iterator
+
+from race import BGRX, GRAY, SENSOR_BLOCK
+from streams import COUNT, GAINS, MOTION, SENSOR, Stream
+from timing import DEVICE_SINK, SINK, Row, Setup, Stopwatch
+
+FILTER = "gpufir high=5000 length=33 ! gpurms ! gpustats interval=1"
+
+
+def resident(stream: Stream, steps: str) -> str:
+    return f"{stream.source('device')} ! gpuupload ! {steps} ! {DEVICE_SINK}"
+
+
+# From a factor of 1 or 10 to a line and its number of streams.
+WORKS: dict[str, Callable[[int], tuple[str, int]]] = {
+    "streams": lambda k: (resident(GRAY, MOTION), 25 * k),
+    "channels": lambda k: (resident(Stream(f"F32LEx{400 * k}", 16384, 400 * k), FILTER), 1),
+    "pixels": lambda k: (resident(Stream("GRAY8", 7680, 4320 * k), MOTION), 1),
+    "steps": lambda k: (resident(Stream("BGRx", 3840, 2160), " ! ".join([GAINS] * 4 * k)), 1),
+}
+
+
+def run_growth(setup: Setup) -> Iterator[Row]:
+    for name, work in WORKS.items():
+        seconds, memory = [], []
+        for factor in (1, 10):
+            line, streams = work(factor)
+            with Stopwatch(setup) as watch:
+                idle = watch.time(resident(Stream("GRAY8", 32, 32), GAINS), seconds=0)["memory"]
+                answer = watch.time(line, streams, seconds=10 * setup.seconds)
+            seconds.append(streams / answer["rate"])
+            memory.append(answer["memory"] - idle)
+        for cost, (small, large) in {"time": seconds, "memory": memory}.items():
+            yield Row(f"ten times the {name}", large / small, "×", f"the {cost}", large <= 11 * small)
+
+
+def run_ideas(setup: Setup) -> Iterator[Row]:
+    lines = {
+        "sensor": (f"{SENSOR_BLOCK.source('pageable')} ! gpuupload ! {SENSOR} ! gpudownload ! {SINK}", 1),
+        "frames": (resident(BGRX, GAINS), 1),
+        "wall": (resident(GRAY, f"{MOTION} ! {COUNT}"), 16),
+    }
+    with Stopwatch(setup) as watch:
+        for name, (line, streams) in lines.items():
+            for off in ("", "fuse=false", "graph=false", "batch-size=1", "fuse=false graph=false batch-size=1"):
+                rate = watch.time(line.replace("gpuupload", f"gpuupload {off}"), streams, seconds=10 * setup.seconds)["rate"]
+                yield Row(f"{name} {off}".strip(), rate, "/s")

@@ -1,0 +1,18 @@
+stopwatch = executable('gpuflow-stopwatch',
+  files(
+    'stopwatch/arrays.c',
+    'stopwatch/check.c',
+    'stopwatch/copies.c',
+    'stopwatch/feed.c',
+    'stopwatch/main.c',
+    'stopwatch/meter.c',
+    'stopwatch/pipeline.c',
+    'stopwatch/source.c',
+    'stopwatch/steps.c',
+    'stopwatch/usage.c',
+    '../tests/support/process.c',
+  ),
+  objects: plugin.extract_objects('caps.c', 'formats.c'),
+  include_directories: [plugin_headers, include_directories('../libgpuflow')],
+  dependencies: [gpuflow, gstreamer, dependency('gstreamer-app-1.0'), dependency('json-glib-1.0')],
+)

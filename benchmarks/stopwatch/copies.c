@@ -1,0 +1,92 @@
+/* The ceilings: how often a second bare copies can be made. `up` bytes cross the link to the device and
+ * `down` bytes back, at once; or `within` bytes are copied inside the device's memory, on the CPU by every
+ * core. */
+#include "usage.h"
+
+enum { ROUNDS = 3, ROUND_SIZE = 1 << 30, MOST_COPIES = 1000 };
+
+typedef struct {
+  guint8 *to, *from;
+  gsize size;
+} Part;
+
+static gpointer copy_part(gpointer data) {
+  const Part *part = data;
+  return memcpy(part->to, part->from, part->size);
+}
+
+static double time_on_host(gsize size) {
+  const guint n_cores = g_get_num_processors();
+  g_autofree guint8 *from = memset(g_malloc(size), 1, size), *to = memset(g_malloc(size), 2, size);
+  g_autofree Part *parts = g_new(Part, n_cores);
+  g_autofree GThread **threads = g_new(GThread *, n_cores);
+  GstClockTime best = GST_CLOCK_TIME_NONE;
+  for (guint round = 0; round < ROUNDS; round++) {
+    const GstClockTime began = gst_util_get_timestamp();
+    for (guint i = 0; i < n_cores; i++) {
+      parts[i] = (Part){to + size / n_cores * i, from + size / n_cores * i, size / n_cores};
+      threads[i] = g_thread_new("copy", copy_part, &parts[i]);
+    }
+    for (guint i = 0; i < n_cores; i++) g_thread_join(threads[i]);
+    const GstClockTime elapsed = gst_util_get_timestamp() - began;
+    best = MIN(best, elapsed);
+  }
+  return (double)GST_SECOND / (double)best;
+}
+
+#if GPUFLOW_HAVE_CUDA
+typedef struct {
+  gsize size;
+  GpuflowPlace from_place, to_place;
+  GpuflowMemory *from, *to;
+  GpuflowStream *stream;
+} Way;
+
+static GstClockTime time_round(const Way *ways, const Way *end, guint count) {
+  const GstClockTime began = gst_util_get_timestamp();
+  for (guint i = 0; i < count; i++)
+    for (const Way *way = ways; way < end; way++)
+      MUST(gpuflow_stream_copy(way->stream, gpuflow_memory_span(way->to, 0),
+                               gpuflow_memory_span(way->from, 0), way->size, &failure));
+  for (const Way *way = ways; way < end; way++) MUST(gpuflow_stream_wait(way->stream, &failure));
+  return gst_util_get_timestamp() - began;
+}
+
+static double time_on_gpu(GpuflowDevice *gpu, gsize up, gsize down, gsize within) {
+  Way ways[3], *end = ways;
+  if (up) *end++ = (Way){up, GPUFLOW_PLACE_PINNED, GPUFLOW_PLACE_DEVICE};
+  if (down) *end++ = (Way){down, GPUFLOW_PLACE_DEVICE, GPUFLOW_PLACE_PINNED};
+  if (within) *end++ = (Way){within, GPUFLOW_PLACE_DEVICE, GPUFLOW_PLACE_DEVICE};
+  for (Way *way = ways; way < end; way++)
+    MUST((way->from = gpuflow_memory_new(gpu, way->from_place, way->size, &failure)) &&
+         (way->to = gpuflow_memory_new(gpu, way->to_place, way->size, &failure)) &&
+         (way->stream = gpuflow_stream_new(gpu, &failure)));
+  const guint count = CLAMP(ROUND_SIZE / MAX(up + down + within / 16, 1), 1, MOST_COPIES);
+  GstClockTime best = GST_CLOCK_TIME_NONE;
+  for (guint round = 0; round < ROUNDS; round++) {
+    const GstClockTime elapsed = time_round(ways, end, count);
+    best = MIN(best, elapsed);
+  }
+  for (Way *way = ways; way < end; way++) {
+    gpuflow_stream_free(way->stream);
+    gpuflow_memory_unref(way->from);
+    gpuflow_memory_unref(way->to);
+  }
+  return count * (double)GST_SECOND / (double)best;
+}
+#endif
+
+gboolean time_copies(JsonObject *request, JsonObject *answer, GError **error) {
+  const gsize within = json_object_get_int_member_with_default(request, "within", 0);
+#if GPUFLOW_HAVE_CUDA
+  if (default_gpu()) {
+    json_object_set_double_member(
+        answer, "rate",
+        time_on_gpu(default_gpu(), json_object_get_int_member_with_default(request, "up", 0),
+                    json_object_get_int_member_with_default(request, "down", 0), within));
+    return TRUE;
+  }
+#endif
+  json_object_set_double_member(answer, "rate", time_on_host(within));
+  return TRUE;
+}
