@@ -75,8 +75,9 @@ static const Coding codings[] = {
      "mp4", 10, 2},
     {"units", "x264enc avdec_h264", CLOSED, "identity", "mp4", 10, 2,
      "h264parse ! video/x-h264,stream-format=byte-stream,alignment=nal"},
-    {"open-gop", "x264enc avdec_h264", X264 "key-int-max=12 option-string=scenecut=0:open-gop=1", "identity",
-     "mp4", 12, 2},
+    /* Each keyframe's frame_num comes round to 0 here, or avdec_h264 would lose it: see test_open_gop(). */
+    {"open-gop", "x264enc avdec_h264",
+     X264 "key-int-max=48 option-string=scenecut=0:open-gop=1:b-pyramid=none", "identity", "mp4", 48, 2},
     {"h265", "x265enc avdec_h265",
      "x265enc key-int-max=10 speed-preset=ultrafast option-string=log-level=none:scenecut=0", "identity",
      "mp4", 10, 4},
@@ -99,6 +100,39 @@ static void test_coding(gconstpointer data) {
   for (guint i = 0; i < 2; i++)
     check_clip(reports->pdata[i], originals, wanted[i][0] / coding->gop * coding->gop, wanted[i][1],
                coding->slack, 0);
+}
+
+/* A clip has the stream's own coded frames from a keyframe on, less those that are shown before that. These
+ * are not decoded. FFmpeg makes stand-ins for the frames before such a keyframe, and when it frees one,
+ * avdec_h264 forgets the keyframe. */
+static void test_open_gop(void) {
+  enum { GOP = 12 };
+  static const char encoder[] =
+      X264 "key-int-max=12 option-string=scenecut=0:open-gop=1 ! video/x-h264,stream-format=avc";
+  if (skip_without("x264enc")) return;
+  g_autoptr(Folder) folder = enter_with_events();
+  g_autoptr(GPtrArray) originals = collect(SCENE " ! %s", encoder),
+                       reports = run_to_end(SCENE " ! %s ! " GATE " ! gpuclipsink location=%%d.mp4", encoder);
+  g_assert_cmpuint(reports->len, ==, 2);
+  for (guint i = 0; i < 2; i++) {
+    const guint first = wanted[i][0] / GOP * GOP, last = wanted[i][1];
+    g_autoptr(GPtrArray) frames = collect("filesrc location=%u.mp4 ! qtdemux", i);
+    guint n_found = 0, n_wanted = 0, n_left_out = 0;
+    for (guint j = 0; j < originals->len && n_found < frames->len; j++) {
+      const GstClockTime time = time_of(originals->pdata[j]);
+      if (time < first * TICK) {
+        n_left_out += n_found > 0;
+        continue;
+      }
+      GstSample *frame = frames->pdata[n_found++];
+      g_assert_cmpuint(time_of(frame), ==, time - first * TICK);
+      g_assert_cmpuint(distance(frame, originals->pdata[j]), ==, 0);
+      n_wanted += time <= last * TICK;
+    }
+    g_assert_cmpuint(n_left_out, ==, 2);
+    g_assert_cmpuint(n_wanted, ==, last + 1 - first);
+    g_assert_cmpuint(frames->len, <=, n_wanted + 2);
+  }
 }
 
 /* Leaves the parameter sets, types 7 and 8, in the first frame alone, and takes away every DTS. */
@@ -206,6 +240,7 @@ int main(int argc, char **argv) {
     g_autofree char *path = g_strconcat("/clips/", codings[i].name, NULL);
     g_test_add_data_func(path, &codings[i], test_coding);
   }
+  g_test_add_func("/clips/open-gop-coded", test_open_gop);
   g_test_add_func("/clips/camera", test_camera);
   g_test_add_func("/clips/encoder-after-gate", test_encoder_after_gate);
   g_test_add_func("/clips/closes-behind-encoder", test_closes_behind_encoder);
