@@ -93,8 +93,8 @@ gboolean analysis_init(Analysis *analysis, const Settings *settings, const GstCa
   Builder builder = {.bin = GST_BIN(bin), .camera = settings->name};
   const char *parser = get_parser(gst_caps_get_structure(caps, 0));
   Analysis made = {0};
-  GstElement *first = parser ? append(&builder, parser) : NULL, *video = append(&builder, "tee"),
-             *gate = NULL;
+  GstElement *first = parser ? append(&builder, parser) : NULL, *gate = NULL;
+  made.video = append(&builder, "tee");
   append(&builder, "queue");
   append_decoder(&builder, &made, caps, may_decode_on_gpu ? device : "cpu");
   made.upload = append(&builder, "gpuupload");
@@ -102,7 +102,7 @@ gboolean analysis_init(Analysis *analysis, const Settings *settings, const GstCa
   made.events = append(&builder, "gpuevents");
   GstElement *lines = append(&builder, "tee"), *printer = append(&builder, "appsink");
   if (clips) {
-    builder.last = video;
+    builder.last = made.video;
     GstElement *queue = append(&builder, "queue");
     builder.last = NULL;
     gate = append(&builder, "gpugate");
@@ -128,7 +128,7 @@ gboolean analysis_init(Analysis *analysis, const Settings *settings, const GstCa
   }
   /* It joins a pipeline that is playing already, and must not take that back to PAUSED. */
   g_object_set(bin, "async-handling", TRUE, NULL);
-  g_autoptr(GstPad) sink = gst_element_get_static_pad(first ? first : video, "sink");
+  g_autoptr(GstPad) sink = gst_element_get_static_pad(first ? first : made.video, "sink");
   gst_element_add_pad(bin, made.input = gst_ghost_pad_new("sink", sink));
   made.bin = g_steal_pointer(&bin);
   *analysis = made;

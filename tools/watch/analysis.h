@@ -10,6 +10,7 @@
 typedef struct {
   GstElement *bin;     /* floating; it owns the rest */
   GstPad *input;       /* the bin's sink pad */
+  GstElement *video;   /* the first tee */
   GstElement *decoder; /* NULL for raw video */
   GstElement *upload, *events;
   GstElement *clip_sink; /* NULL without clips */

@@ -4,6 +4,10 @@
 
 /* No decoder holds back this many: H.264 reorders 16 frames at most, and libav adds one for each thread. */
 enum { MAX_HELD_FRAMES = 48 };
+/* Nor does a sound picture take this many, with its second field or hidden frames. Noise gives a picture now
+ * and then, which must not make up for all that gave none. */
+enum { FRAMES_PER_PICTURE = 4 };
+enum { LEAST_SIDE = 16 }; /* that a muxer takes */
 /* In timeouts. A picture must wait for a keyframe, which some cameras send rarely. */
 enum { PICTURE_PATIENCE = 3, BACKLOG_PATIENCE = 6 };
 
@@ -20,8 +24,30 @@ static GstPadProbeReturn on_result(GstPad *pad, GstPadProbeInfo *info, gpointer 
 
 static GstPadProbeReturn on_coded_frame(GstPad *pad, GstPadProbeInfo *info, gpointer data) {
   Health *health = data;
-  if (health->n_frames && ++health->n_undecoded > MAX_HELD_FRAMES) health->has_damage = TRUE;
+  if (health->n_frames && ++health->n_undecoded > MAX_HELD_FRAMES) {
+    health->has_damage = TRUE;
+    health->n_undecoded = 0;
+  }
   return GST_PAD_PROBE_OK;
+}
+
+static gboolean is_too_small(const GstCaps *caps) {
+  int width = LEAST_SIDE, height = LEAST_SIDE;
+  gst_structure_get(gst_caps_get_structure(caps, 0), "width", G_TYPE_INT, &width, "height", G_TYPE_INT,
+                    &height, NULL);
+  return MIN(width, height) < LEAST_SIDE;
+}
+
+/* A parser may read noise as a header, even one with a negative width. Such caps would stop the decoder, and
+ * be taken for trouble with the clips. */
+static GstPadProbeReturn on_coded_event(GstPad *pad, GstPadProbeInfo *info, gpointer data) {
+  if (GST_EVENT_TYPE(info->data) != GST_EVENT_CAPS) return GST_PAD_PROBE_OK;
+  g_autoptr(GstCaps) before = gst_pad_get_current_caps(pad);
+  GstCaps *caps;
+  gst_event_parse_caps(info->data, &caps);
+  if (!before || is_too_small(before) || !is_too_small(caps)) return GST_PAD_PROBE_OK;
+  ((Health *)data)->has_damage = TRUE;
+  return GST_PAD_PROBE_DROP;
 }
 
 static void report_size(Health *health, GstPad *pad) {
@@ -62,7 +88,8 @@ static GstPadProbeReturn on_frame(GstPad *pad, GstPadProbeInfo *info, gpointer d
   if (health->segment.format == GST_FORMAT_TIME)
     health->position = gst_segment_to_running_time(&health->segment, GST_FORMAT_TIME, GST_BUFFER_PTS(frame));
   if (health->camera->settings->address.uri) follow_clock(health, health->last_frame - previous);
-  health->n_undecoded = 0;
+  guint n_undecoded = health->n_undecoded;
+  health->n_undecoded = n_undecoded - MIN(n_undecoded, FRAMES_PER_PICTURE);
   health->n_frames++;
   health->camera->n_frames++;
   health->camera->state = CAMERA_UP;
@@ -89,7 +116,10 @@ void health_init(Health *health, Camera *camera, GstElement *parser) {
 
 void health_follow(Health *health, const Analysis *analysis) {
   health->analysis = analysis;
-  if (analysis->decoder) probe(health, analysis->decoder, GST_PAD_PROBE_TYPE_BUFFER, on_coded_frame);
+  if (analysis->decoder) {
+    probe(health, analysis->video, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, on_coded_event);
+    probe(health, analysis->decoder, GST_PAD_PROBE_TYPE_BUFFER, on_coded_frame);
+  }
   probe(health, analysis->upload, GST_PAD_PROBE_TYPE_BUFFER, on_frame);
   probe(health, analysis->upload, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, on_event);
   g_autoptr(GstPad) results = gst_element_get_static_pad(analysis->events, "src");

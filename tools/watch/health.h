@@ -11,7 +11,7 @@ typedef struct {
   gint64 began;
   _Atomic gint64 last_data, first_frame, last_frame, last_result;
   _Atomic guint64 n_frames;
-  _Atomic guint n_undecoded;     /* coded frames since the last decoded one */
+  _Atomic guint n_undecoded;     /* coded frames that no picture accounts for */
   _Atomic GstClockTime position; /* the last frame's running time */
   _Atomic double seconds_late;   /* that frame's age */
   atomic_bool has_damage;        /* set here, and cleared by whoever reports it */
