@@ -12,9 +12,9 @@ void feed_init(int *argc, char ***argv) {
 
 gboolean skip_without(const char *elements) {
   g_auto(GStrv) names = g_strsplit(elements, " ", -1);
-  for (char **name = names; *name && on_gpu(); name++) {
+  for (char **name = names; *name; name++) {
     g_autoptr(GstElementFactory) factory = gst_element_factory_find(*name);
-    if (factory) continue;
+    if (factory || !(on_gpu() || g_str_equal(*name, "x265enc"))) continue;
     g_test_skip_printf("needs %s", *name);
     return TRUE;
   }

@@ -14,7 +14,8 @@
 
 void feed_init(int *argc, char ***argv);
 
-/* Marks the test as skipped if it runs on a GPU whose host lacks one of these elements. */
+/* Marks the test as skipped if it runs on a GPU whose host lacks one of these elements. Elsewhere only
+ * x265enc may be missing, which some builds of GStreamer leave out. */
 gboolean skip_without(const char *elements);
 
 /* A gate before an appsink named "sink", with both pads ready for buffers. */

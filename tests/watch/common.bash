@@ -50,13 +50,14 @@ exits() {
   ((status == $1)) || { echo "the status is $status" && false; }
 }
 
-# A host with a GPU may lack plugins or programs. Elsewhere tools/check has installed them, so that is a failure.
+# A host with a GPU may lack plugins or programs. Elsewhere tools/check has installed them, so that is a failure,
+# but for x265enc, which some builds of GStreamer leave out.
 needs() {
   local name
   for name; do
     command -v "$name" >/dev/null || gst-inspect-1.0 --exists "$name" && continue
     echo "SKIP $name is not installed"
-    [[ $GPUFLOW_DEVICE != cpu ]]
+    [[ $GPUFLOW_DEVICE != cpu || $name == x265enc ]]
     exit
   done
 }
