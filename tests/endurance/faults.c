@@ -6,7 +6,12 @@
 #include "engine/chain.h"
 #include "engine/engine.h"
 #if GPUFLOW_HAVE_CUDA
+#include <cufft.h>
+#include <dlfcn.h>
+#include <nvrtc.h>
+
 #include "device/handles.h"
+#include "module/compiler.h"
 #endif
 
 #define MESSAGE "A planted failure"
@@ -113,41 +118,98 @@ static gboolean finish(GpuflowBackend *backend, GpuflowLaunch *launch, GError **
 }
 
 #if GPUFLOW_HAVE_CUDA
-/* Each with whether gpuflow tries again, its parameters, and their names. */
+#define CUDA_RESULT CUresult
+#define CUDA_FAILURE CUDA_ERROR_OUT_OF_MEMORY
+#define CUDA_MESSAGE(call) "*" call "*CUDA_ERROR_OUT_OF_MEMORY*"
+#define CUFFT_RESULT cufftResult
+#define CUFFT_FAILURE CUFFT_ALLOC_FAILED
+#define CUFFT_MESSAGE(call) "*" call " could not allocate*"
+#define NVRTC_RESULT nvrtcResult
+#define NVRTC_FAILURE NVRTC_ERROR_OUT_OF_MEMORY
+#define NVRTC_MESSAGE(call) "*NVRTC_ERROR_OUT_OF_MEMORY*"
+
+#define RETRIED .is_retried = TRUE
+#define AIMED .is_aimed = TRUE
+
+/* Each with its library, the handles that it makes and the device does not count, its parameters, their
+ * names, and the rest of its Fault. */
 // clang-format off
 #define DRIVER_CALLS(X)                                                                                         \
-  X(cuMemAlloc, TRUE, (CUdeviceptr *a, size_t b), (a, b))                                                       \
-  X(cuMemHostAlloc, TRUE, (void **a, size_t b, unsigned c), (a, b, c))                                          \
-  X(cuMemcpyAsync, FALSE, (CUdeviceptr a, CUdeviceptr b, size_t c, CUstream d), (a, b, c, d))                   \
-  X(cuStreamCreate, FALSE, (CUstream *a, unsigned b), (a, b))                                                   \
-  X(cuStreamWaitEvent, FALSE, (CUstream a, CUevent b, unsigned c), (a, b, c))                                   \
-  X(cuEventCreate, FALSE, (CUevent *a, unsigned b), (a, b))                                                     \
-  X(cuEventRecord, FALSE, (CUevent a, CUstream b), (a, b))                                                      \
-  X(cuModuleLoadDataEx, FALSE, (CUmodule *a, const void *b, unsigned c, CUjit_option *d, void **e),             \
+  X(CUDA, cuMemAlloc, 0, (CUdeviceptr *a, size_t b), (a, b), RETRIED)                                           \
+  X(CUDA, cuMemHostAlloc, 0, (void **a, size_t b, unsigned c), (a, b, c), RETRIED)                              \
+  X(CUDA, cuMemcpyAsync, 0, (CUdeviceptr a, CUdeviceptr b, size_t c, CUstream d), (a, b, c, d))                 \
+  X(CUDA, cuStreamCreate, 0, (CUstream *a, unsigned b), (a, b))                                                 \
+  X(CUDA, cuStreamWaitEvent, 0, (CUstream a, CUevent b, unsigned c), (a, b, c))                                 \
+  X(CUDA, cuEventCreate, 0, (CUevent *a, unsigned b), (a, b))                                                   \
+  X(CUDA, cuEventRecord, 0, (CUevent a, CUstream b), (a, b))                                                    \
+  X(CUDA, cuModuleLoadDataEx, 0, (CUmodule *a, const void *b, unsigned c, CUjit_option *d, void **e),           \
     (a, b, c, d, e))                                                                                            \
-  X(cuModuleGetFunction, FALSE, (CUfunction *a, CUmodule b, const char *c), (a, b, c))                          \
-  X(cuLaunchKernel, FALSE, (CUfunction a, unsigned b, unsigned c, unsigned d, unsigned e, unsigned f,           \
+  X(CUDA, cuModuleGetFunction, 0, (CUfunction *a, CUmodule b, const char *c), (a, b, c))                        \
+  X(CUDA, cuLaunchKernel, 0, (CUfunction a, unsigned b, unsigned c, unsigned d, unsigned e, unsigned f,         \
     unsigned g, unsigned h, CUstream i, void **j, void **k), (a, b, c, d, e, f, g, h, i, j, k))                 \
-  X(cuGraphCreate, FALSE, (CUgraph *a, unsigned b), (a, b))                                                     \
-  X(cuGraphInstantiateWithFlags, FALSE, (CUgraphExec *a, CUgraph b, unsigned long long c), (a, b, c))           \
-  X(cuGraphLaunch, FALSE, (CUgraphExec a, CUstream b), (a, b))
+  X(CUDA, cuGraphCreate, 1, (CUgraph *a, unsigned b), (a, b))                                                   \
+  X(CUDA, cuGraphAddKernelNode, 0, (CUgraphNode *a, CUgraph b, const CUgraphNode *c, size_t d,                  \
+    const CUDA_KERNEL_NODE_PARAMS *e), (a, b, c, d, e), AIMED)                                                  \
+  X(CUDA, cuGraphInstantiateWithFlags, 1, (CUgraphExec *a, CUgraph b, unsigned long long c), (a, b, c))         \
+  X(CUDA, cuGraphExecKernelNodeSetParams, 0, (CUgraphExec a, CUgraphNode b, const CUDA_KERNEL_NODE_PARAMS *c),  \
+    (a, b, c), AIMED)                                                                                           \
+  X(CUDA, cuGraphLaunch, 0, (CUgraphExec a, CUstream b), (a, b))
+#if CUDA_VERSION >= 13000
+#define CUDA_13_CALLS(X)                                                                                        \
+  X(CUDA, cuMemcpyBatchAsync, 0, (CUdeviceptr *a, CUdeviceptr *b, size_t *c, size_t d, CUmemcpyAttributes *e,   \
+    size_t *f, size_t g, CUstream h), (a, b, c, d, e, f, g, h), AIMED)
+#else
+#define CUDA_13_CALLS(X)
+#endif
+#define CUFFT_CALLS(X)                                                                                          \
+  X(CUFFT, cufftPlanMany, 1, (cufftHandle *a, int b, int *c, int *d, int e, int f, int *g, int h, int i,        \
+    cufftType j, int k), (a, b, c, d, e, f, g, h, i, j, k), AIMED, RETRIED, .longest = WITH_RETRY)              \
+  X(CUFFT, cufftSetStream, 0, (cufftHandle a, cudaStream_t b), (a, b), AIMED, RETRIED, .longest = WITH_RETRY)   \
+  X(CUFFT, cufftExecR2C, 0, (cufftHandle a, cufftReal *b, cufftComplex *c), (a, b, c), AIMED)                   \
+  X(CUFFT, cufftExecC2C, 0, (cufftHandle a, cufftComplex *b, cufftComplex *c, int d), (a, b, c, d), AIMED)
+#define NVRTC_CALLS(X)                                                                                          \
+  X(NVRTC, nvrtcGetNumSupportedArchs, 0, (int *a), (a), AIMED)                                                  \
+  X(NVRTC, nvrtcGetSupportedArchs, 0, (int *a), (a), AIMED)                                                     \
+  X(NVRTC, nvrtcCreateProgram, 1, (nvrtcProgram *a, const char *b, const char *c, int d, const char *const *e,  \
+    const char *const *f), (a, b, c, d, e, f), AIMED)                                                           \
+  X(NVRTC, nvrtcCompileProgram, 0, (nvrtcProgram a, int b, const char *const *c), (a, b, c), AIMED)             \
+  X(NVRTC, nvrtcGetCUBINSize, 0, (nvrtcProgram a, size_t *b), (a, b), AIMED)                                    \
+  X(NVRTC, nvrtcGetCUBIN, 0, (nvrtcProgram a, char *b), (a, b), AIMED)
+/* These are only counted. */
+#define DESTROYERS(X)                                                                                           \
+  X(CUDA, cuGraphDestroy, -1, (CUgraph a), (a))                                                                 \
+  X(CUDA, cuGraphExecDestroy, -1, (CUgraphExec a), (a))                                                         \
+  X(CUFFT, cufftDestroy, -1, (cufftHandle a), (a))                                                              \
+  X(NVRTC, nvrtcDestroyProgram, -1, (nvrtcProgram *a), (a))
 // clang-format on
+#define GPU_CALLS(X) DRIVER_CALLS(X) CUDA_13_CALLS(X) CUFFT_CALLS(X)
+#define ALL_CALLS(X) GPU_CALLS(X) NVRTC_CALLS(X) DESTROYERS(X)
 
-static GpuflowDriver real_driver;
+static atomic_int n_handles;
 
-#define DEFINE_WRAPPER(call, is_retried, parameters, arguments)                                   \
-  static Fault fault_of_##call = {#call, "*" #call "*CUDA_ERROR_OUT_OF_MEMORY*", is_retried};     \
-  static CUresult wrap_##call parameters {                                                        \
-    return fails(&fault_of_##call, NULL) ? CUDA_ERROR_OUT_OF_MEMORY : real_driver.call arguments; \
+#define DEFINE_WRAPPER(library, call, n_made, parameters, arguments, ...)        \
+  static Fault fault_of_##call = {#call, library##_MESSAGE(#call), __VA_ARGS__}; \
+  static __typeof__(call) *real_##call;                                          \
+  static library##_RESULT wrap_##call parameters {                               \
+    if (fails(&fault_of_##call, NULL)) return library##_FAILURE;                 \
+    const library##_RESULT result = real_##call arguments;                       \
+    if (result == 0) n_handles += (n_made);                                      \
+    return result;                                                               \
   }
-DRIVER_CALLS(DEFINE_WRAPPER)
+ALL_CALLS(DEFINE_WRAPPER)
 
-static void wrap_driver(GPtrArray *faults) {
-  real_driver = gpuflow_driver;
-#define INSTALL_WRAPPER(call, ...) \
-  gpuflow_driver.call = wrap_##call, g_ptr_array_add(faults, &fault_of_##call);
-  DRIVER_CALLS(INSTALL_WRAPPER)
+/* The library's objects are linked into this program, so they look up NVIDIA's functions here, and get the
+ * wrappers. Being hidden, it leaves GStreamer with GLib's own. */
+G_GNUC_INTERNAL gboolean g_module_symbol(GModule *module, const gchar *symbol_name, gpointer *symbol) {
+  __typeof__(g_module_symbol) *look_up = dlsym(RTLD_NEXT, "g_module_symbol");
+  if (!look_up(module, symbol_name, symbol)) return FALSE;
+#define SUBSTITUTE(library, call, ...) \
+  if (g_str_equal(symbol_name, G_STRINGIFY(call))) real_##call = *symbol, *symbol = wrap_##call;
+  ALL_CALLS(SUBSTITUTE)
+  return TRUE;
 }
+
+#define ADD_FAULT(library, call, ...) g_ptr_array_add(faults, &fault_of_##call);
 #endif
 
 const GPtrArray *faults_install(void) {
@@ -171,7 +233,10 @@ const GPtrArray *faults_install(void) {
 #if GPUFLOW_HAVE_CUDA
   if (backend->gpu) {
     g_ptr_array_add(faults, &allocations[GPUFLOW_PLACE_DEVICE]);
-    wrap_driver(faults);
+    GPU_CALLS(ADD_FAULT)
+  }
+  if (gpuflow_compiler_open(NULL)) {
+    NVRTC_CALLS(ADD_FAULT)
   }
 #endif
   return faults;
@@ -184,6 +249,7 @@ void assert_no_leaks(void) {
   g_assert_cmpint(n_codes, ==, 0);
   g_assert_cmpint(n_unfinished, ==, 0);
 #if GPUFLOW_HAVE_CUDA
+  g_assert_cmpint(n_handles, ==, 0);
   if (real.gpu) g_assert_cmpuint(real.gpu->n_objects, ==, 0);
 #endif
 }

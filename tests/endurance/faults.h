@@ -1,4 +1,4 @@
-/* Makes calls fail: those of the back end that GPUFLOW_DEVICE names, and on a GPU those of the driver under
+/* Makes calls fail: those of the back end that GPUFLOW_DEVICE names, and those of NVIDIA's libraries under
  * it. */
 #pragma once
 
@@ -11,6 +11,7 @@ typedef struct {
   const char *message; /* a glob for the error that it causes */
   gboolean is_retried; /* so that one failure alone may do no harm */
   Span longest;        /* that is worth trying */
+  gboolean is_aimed;   /* a test of its own makes the call, so the others need not try it */
   guint n_failures, n_in_batches;
 } Fault;
 
