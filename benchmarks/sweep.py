@@ -3,6 +3,7 @@ import contextlib
 import itertools
 import os
 import re
+import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -155,4 +156,5 @@ def run(setup: Setup, only: str, crosses: bool) -> Iterator[Row]:
             share = 100 * rate * ceilings.seconds(case, check["read"], check["written"])
             is_large = case.size == "8K" or (case.size != "tiny" and case.memory != "device")
             rows.append(Row(str(case), share, "%", f"{rate:.0f}/s", share >= 50 if is_large else None))
+            print(rows[-1], file=sys.stderr)
         yield from sorted(rows, key=lambda row: row.value)
