@@ -69,23 +69,76 @@ GPUFLOW_PHASE(write_means) {
     write_means_of(work, y, first, end, 2, true);
 }
 
-/* A row for each channel, whose mean is in the memory. */
-GPUFLOW_PHASE(fade) {
+/* An exponential mean goes in rounds too, so that only their ends wait for each other. The second tape has a
+ * row of these for each round that has begun. An infinite mean stands for none. */
+enum { FADE_ROUND = 256 };
+
+typedef struct {
+  double first, own;  /* its first finite sample, and the mean of the round by itself */
+  double kept;        /* the share of an earlier mean that is left in that */
+  double start, mean; /* the stream's, before the round and so far */
+} Fade;
+
+GPUFLOW_INLINE Fade *fade_of(const GpuflowWork *work, int round, int channel) {
+  const int64_t channels = ((const GpuflowSignal *)work->settings)->channels;
+  return (Fade *)work->tapes[1] + (round - (work->position % FADE_ROUND != 0)) * channels + channel;
+}
+
+/* Goes through a round's new samples, to find its own mean or to put the stream's in their place. */
+GPUFLOW_INLINE void fade_round(const GpuflowWork *work, int y, int channel, bool writes) {
   const Settings *settings = (const Settings *)work->settings;
+  const GpuflowRound round = gpuflow_round_at(work, y, FADE_ROUND);
+  if (round.from >= round.until) return;
   const int64_t channels = settings->signal.channels;
   const double rate = settings->rate;
-  double *samples = (double *)work->tapes[0] + y,
-         mean = work->position ? ((double *)work->memory)[y] : INFINITY;
-  for (int64_t rest = work->frames; rest > 0; rest -= GPUFLOW_AHEAD, samples += GPUFLOW_AHEAD * channels) {
+  const Fade blank = {INFINITY, INFINITY, 1, 0, 0};
+  Fade fade = writes || round.start < 0 ? *fade_of(work, y, channel) : blank;
+  if (round.start >= 0) fade.mean = fade.start;
+  double *samples = (double *)work->tapes[0] + round.from * channels + channel;
+  for (int rest = (int)(round.until - round.from); rest > 0;
+       rest -= GPUFLOW_AHEAD, samples += GPUFLOW_AHEAD * channels) {
     double ahead[GPUFLOW_AHEAD];
-    GPUFLOW_EACH_LANE(i, GPUFLOW_AHEAD) ahead[i] = i < rest ? samples[i * channels] : 0;
+    GPUFLOW_EACH_LANE(i, GPUFLOW_AHEAD) ahead[i] = i < rest ? samples[i * channels] : INFINITY;
     GPUFLOW_EACH_LANE(i, GPUFLOW_AHEAD) {
-      if (i >= rest) break;
-      gpuflow_fade_f64(&mean, 1, ahead[i], rate);
-      samples[i * channels] = gpuflow_is_finite_f64(ahead[i]) ? mean : ahead[i];
+      if (!gpuflow_is_finite_f64(ahead[i])) continue;
+      gpuflow_fade_f64(writes ? &fade.mean : &fade.own, 1, ahead[i], rate);
+      if (writes) samples[i * channels] = fade.mean;
+      if (!writes && !gpuflow_is_finite_f64(fade.first)) fade.first = ahead[i];
+      if (!writes) fade.kept *= 1 - rate;
     }
   }
-  ((double *)work->memory)[y] = mean;
+  *fade_of(work, y, channel) = fade;
+}
+
+/* A column for each channel, and a row for each round; as is the one after the next. */
+GPUFLOW_PHASE(measure_fades) {
+  for (int x = first; x < end; x++) fade_round(work, y, x, false);
+}
+
+/* A column for each channel. Each new round starts where the one before it ends. */
+GPUFLOW_PHASE(chain_fades) {
+  enum { AHEAD = GPUFLOW_AHEAD / 2 };
+  const int64_t channels = ((const GpuflowSignal *)work->settings)->channels;
+  const GpuflowPace pace = {1, FADE_ROUND};
+  const int64_t count = gpuflow_pace_count_new(pace, work->position, work->frames);
+  for (int x = first; x < end; x++) {
+    Fade *fades = (Fade *)work->tapes[1] + x;
+    double mean = work->position ? fades[-channels].start : INFINITY;
+    for (int64_t done = 0; done < count; done += AHEAD) {
+      Fade before[AHEAD];
+      GPUFLOW_EACH_LANE(i, AHEAD) before[i] = fades[((done + i < count ? done + i : done) - 1) * channels];
+      GPUFLOW_EACH_LANE(i, AHEAD) {
+        const double moved = before[i].own + before[i].kept * (mean - before[i].first);
+        if ((work->position || done + i) && gpuflow_is_finite_f64(before[i].own))
+          mean = gpuflow_is_finite_f64(moved) ? moved : before[i].own;
+        if (done + i < count) fades[(done + i) * channels].start = mean;
+      }
+    }
+  }
+}
+
+GPUFLOW_PHASE(fade) {
+  for (int x = first; x < end; x++) fade_round(work, y, x, true);
 }
 
 /* On a flat grid. */

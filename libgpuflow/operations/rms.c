@@ -6,6 +6,8 @@
 
 GPUFLOW_DEFINE_PHASE(sum_rounds)
 GPUFLOW_DEFINE_SPREAD_PHASE(write_means)
+GPUFLOW_DEFINE_PHASE(measure_fades)
+GPUFLOW_DEFINE_PHASE(chain_fades)
 GPUFLOW_DEFINE_PHASE(fade)
 GPUFLOW_DEFINE_SPREAD_PHASE(write_faded)
 
@@ -36,12 +38,15 @@ void gpuflow_build_fading_mean(GpuflowBuilder *builder, double rate) {
   Settings settings = describe(builder, FALSE);
   settings.rate = rate;
   GpuflowRoutine routine = gpuflow_signal_routine(builder, &settings, sizeof settings, 0);
-  routine.memory_size = sizeof(double) * settings.signal.channels;
+  const guint channels = settings.signal.channels;
+  const GpuflowGrid rounds = {channels, 1, 1, FADE_ROUND, .spans_launch = TRUE};
+  routine.tapes[1] = (GpuflowTape){sizeof(Fade) * channels, 1, {1, FADE_ROUND}};
   gpuflow_builder_routine(builder, &routine);
   gpuflow_build_signal_read(builder);
-  gpuflow_builder_phase(builder, &fade_phase,
-                        (GpuflowGrid){1, settings.signal.channels, .spans_launch = TRUE});
-  gpuflow_builder_phase(builder, &write_faded_phase, gpuflow_flat_grid(settings.signal.channels));
+  gpuflow_builder_phase(builder, &measure_fades_phase, rounds);
+  gpuflow_builder_phase(builder, &chain_fades_phase, (GpuflowGrid){channels, 1, .spans_launch = TRUE});
+  gpuflow_builder_phase(builder, &fade_phase, rounds);
+  gpuflow_builder_phase(builder, &write_faded_phase, gpuflow_flat_grid(channels));
 }
 
 enum { WINDOW, COMPLEX };
