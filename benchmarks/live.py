@@ -32,8 +32,8 @@ def run_live(setup: Setup) -> Iterator[Row]:
                       answer["p99_us"] < 1000 if setup.on_gpu else None)
 
         if setup.on_gpu and setup.clip:
-            source = decoding(setup, "clocksync !")
-            bare, watched = (watch.time(f"{source} ! {end}", 64, seconds=60 * setup.seconds) for end in
+            source = decoding(setup, "clocksync sync-to-first=true !")
+            bare, watched = (watch.time(f"{source} ! {end}", 64, delay=2, seconds=40 * setup.seconds) for end in
                              (f"{CUDA} ! {DEVICE_SINK}", f"gpuupload ! gpuchangedetect report=all ! gpuevents ! {SINK}"))
             added = watched["cores"] - bare["cores"]
             yield Row("64 decoded cameras", added, "cores",

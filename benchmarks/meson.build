@@ -1,4 +1,8 @@
-stopwatch = executable('gpuflow-stopwatch',
+if get_option('tests').disabled()
+  subdir_done()
+endif
+
+executable('gpuflow-stopwatch',
   files(
     'stopwatch/arrays.c',
     'stopwatch/check.c',
@@ -16,3 +20,9 @@ stopwatch = executable('gpuflow-stopwatch',
   include_directories: [plugin_headers, include_directories('../libgpuflow')],
   dependencies: [gpuflow, gstreamer, dependency('gstreamer-app-1.0'), dependency('json-glib-1.0')],
 )
+
+executable('bench-fir', 'fir.c', dependencies: [gstreamer, dependency('gstreamer-app-1.0'), libm])
+if has_cuda
+  executable('bench-arrays', 'arrays.c', dependencies: gpuflow)
+  executable('bench-launch', 'launch.c', include_directories: include_directories('../libgpuflow'), dependencies: [gpuflow, cuda_headers, dependency('gmodule-no-export-2.0')])
+endif

@@ -136,12 +136,13 @@ def still_scene() -> Iterator[Any]:
 
 def opencv_wall() -> float:
     frames, average = still_scene(), np.zeros((1080, 1920), np.float32)
+    square = np.ones((3, 3), np.uint8)
 
     def step() -> None:
         x = cv2.blur(next(frames), (3, 3))
         mask = cv2.threshold(cv2.absdiff(x, cv2.convertScaleAbs(average)), 25, 255, cv2.THRESH_BINARY)[1]
         cv2.accumulateWeighted(x, average, 0.02)
-        cv2.countNonZero(cv2.dilate(mask, None))
+        cv2.countNonZero(cv2.dilate(mask, square))
 
     return timed(step, 300)[0]
 

@@ -37,8 +37,7 @@ SETTINGS = {
     "fir": ["high=5000 length=33"],
     "spectrum": ["size=1024 overlap=0"],
 }
-# Steps in a row, and a tee.
-CHAINS = [" ! ".join(["gpumultiply factor=0.75 ! gpuadd value=9"] * 8)]
+LONG_CHAIN = " ! ".join(["gpumultiply factor=0.75 ! gpuadd value=9"] * 8)
 
 
 @dataclass(frozen=True)
@@ -74,7 +73,7 @@ class Case:
 def list_cases(operations: list[str], crosses: bool) -> Iterator[Case]:
     """Each axis by itself, or all that they make together."""
     subjects = [f"gpu{name} {setting}".strip() for name in operations for setting in SETTINGS.get(name, [""])]
-    for steps, name in itertools.product(subjects + CHAINS, FORMATS):
+    for steps, name in itertools.product([*subjects, LONG_CHAIN], FORMATS):
         if "gpukernel" in steps and name != "GRAY8":
             continue
         if crosses:
@@ -107,15 +106,20 @@ def check_all(setup: Setup, works: list[Case]) -> dict[Case, Answer]:
     return answers
 
 
+def find_ends(case: Case) -> tuple[str, str]:
+    sink = DEVICE_SINK if case.memory == "device" else SINK
+    if case.interface == "launch":
+        return case.stream.source(case.memory), sink
+    return (f'appsrc format=time block=true max-bytes=0 max-buffers=16 caps="{case.stream.caps(case.memory)}"',
+            sink.replace("fakesink", "appsink max-buffers=16"))
+
+
 def time_case(watch: Stopwatch, case: Case) -> float:
     request, streams, stream = case.request(watch.setup), int(case.streams), case.stream
     if case.interface == "library":
         return float(watch.ask("arrays", streams=streams, memory=case.memory, **request)["rate"])
-    source, sink = stream.source(case.memory), DEVICE_SINK if case.memory == "device" else SINK
-    if case.interface == "app":
-        source = f'appsrc format=time block=true max-bytes=0 max-buffers=16 caps="{stream.caps(case.memory)}"'
-        sink = sink.replace("fakesink", "appsink max-buffers=16")
-    end = "interval=1 ! gpuevents" if "gpustats" in case.steps else "! gpudownload" * (case.memory != "device")
+    source, sink = find_ends(case)
+    end = "interval=86400 ! gpuevents" if "gpustats" in case.steps else "! gpudownload" * (case.memory != "device")
     line = f"{source} ! gpuupload ! {request['steps']} {end} ! {sink}"
     return float(watch.time(line, streams, memory=case.memory, frames=stream.frames)["rate"])
 
@@ -129,8 +133,8 @@ class Ceilings:
             self.up, self.down = size * watch.copies(up=size), size * watch.copies(down=size)
             self.both = size * watch.copies(up=size, down=size)
 
-    def seconds(self, case: Case, read: int, written: int) -> float:
-        if not self.up or case.memory == "device":
+    def seconds(self, memory: str, read: float, written: float) -> float:
+        if not self.up or memory == "device":
             return (read + written) / self.within
         return min(read, written) / self.both + abs(read - written) / (self.up if read > written else self.down)
 
@@ -144,6 +148,10 @@ def run(setup: Setup, only: str, crosses: bool) -> Iterator[Row]:
         for name, rate in vars(ceilings).items():
             if rate:
                 yield Row(f"copies {name}", rate / 1e9, "GB/s")
+        for interface in ("launch", "app"):
+            source, sink = find_ends(Case("", "GRAY8", "tiny", memory="pageable", interface=interface))
+            rate = watch.time(f"{source} ! {sink}", memory="pageable", frames=0)["rate"]
+            yield Row(f"GStreamer alone, {interface}", rate, "/s")
         rows = []
         for case in sorted(cases, key=lambda case: (case.format, case.size, case.memory)):
             check = checks.get(case.work)
@@ -153,7 +161,7 @@ def run(setup: Setup, only: str, crosses: bool) -> Iterator[Row]:
                 rows.append(Row(str(case), 0, "%", "WRONG RESULT", False))
                 continue
             rate = time_case(watch, case)
-            share = 100 * rate * ceilings.seconds(case, check["read"], check["written"])
+            share = 100 * rate * ceilings.seconds(case.memory, check["read"], check["written"])
             is_large = case.size == "8K" or (case.size != "tiny" and case.memory != "device")
             rows.append(Row(str(case), share, "%", f"{rate:.0f}/s", share >= 50 if is_large else None))
             print(rows[-1], file=sys.stderr)

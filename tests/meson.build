@@ -21,8 +21,6 @@ if has_cuda
   foreach form, flags : {'ptx': ['-ptx'], 'fatbin': ['-fatbin', '-arch=all']}
     needed += custom_target(input: 'axpy.cu', output: 'axpy.' + form, command: [nvcc, flags, '@INPUT@', '-o', '@OUTPUT@'])
   endforeach
-  executable('bench-arrays', 'bench-arrays.c', kwargs: test_options)
-  executable('bench-launch', 'bench-launch.c', kwargs: test_options)
 endif
 
 if gst_cuda.found()

@@ -3,6 +3,7 @@
 
 #include "meter.h"
 #include "steps.h"
+#include "usage.h"
 
 /* What each keeps on its way: a part of the bytes, within these counts. */
 enum { BYTES_IN_FLIGHT = 512 << 20, LEAST_IN_FLIGHT = 3, MOST_IN_FLIGHT = 64 };
@@ -30,7 +31,7 @@ static gpointer run_stream(gpointer data) {
     jobs[slot] = steps_record(&steps, &g_array_index(run->ring, GpuflowView, (start + i) % run->ring->len),
                               run->to_host, &results[slot], &error);
     if (jobs[slot]) gpuflow_job_submit(jobs[slot]);
-    meter_count_sent();
+    meter_count_sent(steps.format.size);
   }
   if (error) meter_fail(error);
   for (guint i = 0; i < run->depth; result_clear(&results[i++]))
@@ -52,7 +53,7 @@ static GpuflowArray *new_noise(const Steps *steps, const char *memory) {
   format_fill(format, view.data[0]);
   GpuflowArray *array = NULL;
   MUST(array = gpuflow_array_wrap(steps->chain, &format->layout, &view, &loan, &failure));
-  if (g_str_equal(memory, "device")) MUST(array = gpuflow_array_to_device(array, &failure));
+
   return array;
 }
 
@@ -60,21 +61,26 @@ gboolean time_arrays(JsonObject *request, JsonObject *answer, GError **error) {
   g_auto(Steps) steps = {0};
   if (!steps_init(&steps, request, NULL, error)) return FALSE;
   const char *memory = json_object_get_string_member(request, "memory");
+  const gboolean to_host = !g_str_equal(memory, "device");
+  g_autoptr(GpuflowArray) noise = NULL;
   const guint n_streams = json_object_get_int_member(request, "streams");
   g_autoptr(GPtrArray) arrays = g_ptr_array_new_with_free_func((GDestroyNotify)gpuflow_array_unref),
                        threads = g_ptr_array_new();
   g_autoptr(GArray) ring = g_array_new(FALSE, FALSE, sizeof(GpuflowView));
-  g_array_set_size(ring, format_count_ring(&steps.format));
+  g_array_set_size(ring, format_count_ring(&steps.format, memory));
   for (guint i = 0; i < ring->len; i++) {
-    g_ptr_array_add(arrays, new_noise(&steps, memory));
+    GpuflowArray *array = to_host || !default_gpu() ? new_noise(&steps, memory) : NULL;
+    if (!array && !noise) noise = new_noise(&steps, "pinned");
+    if (!array) MUST(array = gpuflow_array_to_device(gpuflow_array_ref(noise), &failure));
+    g_ptr_array_add(arrays, array);
     MUST(gpuflow_array_wait(arrays->pdata[i], &g_array_index(ring, GpuflowView, i), &failure));
   }
-  const gboolean to_host = !g_str_equal(memory, "device");
+
   const gsize share = BYTES_IN_FLIGHT / (to_host ? 8 : 1) / n_streams;
   Run run = {request, ring, to_host, CLAMP(share / steps.format.size, LEAST_IN_FLIGHT, MOST_IN_FLIGHT)};
   meter_start(n_streams);
   for (guint i = 0; i < n_streams; i++) g_ptr_array_add(threads, g_thread_new("stream", run_stream, &run));
-  const gboolean ok = meter_read(json_object_get_double_member(request, "seconds"), answer, error);
+  const gboolean ok = meter_read(request, answer, error);
   run.is_over = TRUE;
   for (guint i = 0; i < n_streams; i++) g_thread_join(threads->pdata[i]);
   return ok;

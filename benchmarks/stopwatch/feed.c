@@ -2,7 +2,16 @@
 
 #include <gst/app/app.h>
 
-enum { NOISE_SIZE = 3 << 20, RING_SIZE = 192 << 20, LEAST_BUFFERS = 3, MOST_BUFFERS = 96 };
+#include "usage.h"
+
+enum {
+  NOISE_SIZE = 3 << 20,
+  SMALL = 1 << 20,
+  RING_SIZE = 192 << 20,
+  DEVICE_RING_SIZE = 1 << 30,
+  LEAST_BUFFERS = 3,
+  MOST_BUFFERS = 256
+};
 
 gboolean format_from_caps(Format *format, const GstCaps *caps, guint frames, GError **error) {
   GstGpuflowInfo info;
@@ -35,8 +44,10 @@ void format_fill(const Format *format, guint8 *data) {
   for (gsize i = size; i < format->size; i += size) memcpy(data + i, data, MIN(size, format->size - i));
 }
 
-guint format_count_ring(const Format *format) {
-  return format->size < NOISE_SIZE / 2 ? 8 : CLAMP(RING_SIZE / format->size, LEAST_BUFFERS, MOST_BUFFERS);
+guint format_count_ring(const Format *format, const char *memory) {
+  /* On a GPU a whole batch is read at once. */
+  const gsize size = g_str_equal(memory, "device") && default_gpu() ? DEVICE_RING_SIZE : RING_SIZE;
+  return format->size < SMALL ? 8 : CLAMP(size / format->size, LEAST_BUFFERS, MOST_BUFFERS);
 }
 
 /* Has a step that changes nothing write each buffer where it is wanted. */
@@ -63,12 +74,17 @@ static GPtrArray *new_ring(const GstCaps *caps, guint frames, const char *memory
   Format format;
   MUST(format_from_caps(&format, caps, frames, &failure));
   GPtrArray *ring = g_ptr_array_new_with_free_func((GDestroyNotify)gst_buffer_unref);
-  for (guint i = format_count_ring(&format); i > 0; i--) {
+  const gboolean is_moved = !g_str_equal(memory, "pageable");
+  for (guint i = 0, count = format_count_ring(&format, memory); i < count; i++) {
+    if (is_moved && i >= LEAST_BUFFERS) {
+      g_ptr_array_add(ring, gst_buffer_ref(ring->pdata[i % LEAST_BUFFERS]));
+      continue;
+    }
     guint8 *data = g_malloc(format.size);
     format_fill(&format, data);
     g_ptr_array_add(ring, gst_buffer_new_wrapped(data, format.size));
   }
-  if (!g_str_equal(memory, "pageable")) move_ring(ring, caps, g_str_equal(memory, "pinned"));
+  if (is_moved) move_ring(ring, caps, g_str_equal(memory, "pinned"));
   return ring;
 }
 

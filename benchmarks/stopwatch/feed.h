@@ -15,7 +15,7 @@ gboolean format_from_caps(Format *format, const GstCaps *caps, guint frames, GEr
 void format_fill(const Format *format, guint8 *data);
 
 /* How many buffers it takes to overflow the caches. */
-guint format_count_ring(const Format *format);
+guint format_count_ring(const Format *format, const char *memory);
 
 /* That many GstBuffers of noise in `memory`: "pageable", "pinned" or "device". The caller owns a reference.
  */

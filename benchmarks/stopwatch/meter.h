@@ -4,7 +4,7 @@
 #include "stopwatch.h"
 
 void meter_start(guint n_streams);
-void meter_count_sent(void);
+void meter_count_sent(gsize size);
 
 /* Once for each stream, when its first result is there. */
 void meter_count_started(void);
@@ -15,5 +15,6 @@ void meter_add_latency(GstClockTime sent_at);
 /* Ends the measurement with a copy of `error`, unless it has one. */
 void meter_fail(const GError *error);
 
-/* Watches spans of `seconds`, until one is hardly faster than the one before, and describes that one. */
-gboolean meter_read(double seconds, JsonObject *answer, GError **error);
+/* After the request's `delay`, watches spans of its `seconds`, until one is hardly faster than the one
+ * before, and describes that one. */
+gboolean meter_read(JsonObject *request, JsonObject *answer, GError **error);

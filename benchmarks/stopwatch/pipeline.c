@@ -34,7 +34,7 @@ static GstPadProbeReturn on_first(GstPad *pad, GstPadProbeInfo *info, gpointer u
 }
 
 static GstPadProbeReturn on_counted(GstPad *pad, GstPadProbeInfo *info, gpointer unused) {
-  meter_count_sent();
+  meter_count_sent(gst_buffer_get_size(info->data));
   return GST_PAD_PROBE_OK;
 }
 
@@ -44,7 +44,7 @@ static gpointer push_all(gpointer source) {
   g_autoptr(GPtrArray) ring = ring_get(caps, frames, json_object_get_string_member(current, "memory"));
   Format format;
   MUST(format_from_caps(&format, caps, frames, &failure));
-  for (guint64 i = 0;; i++, meter_count_sent()) {
+  for (guint64 i = 0;; i++, meter_count_sent(format.size)) {
     GstBuffer *buffer = gst_buffer_copy(ring->pdata[i % ring->len]);
     GST_BUFFER_PTS(buffer) = i * format.duration;
     if (gst_app_src_push_buffer(source, buffer) != GST_FLOW_OK) return NULL;
@@ -106,7 +106,7 @@ gboolean time_pipeline(JsonObject *request, JsonObject *answer, GError **error) 
     if (GST_IS_APP_SRC(link->data) || GST_IS_APP_SINK(link->data))
       g_ptr_array_add(threads,
                       g_thread_new("app", GST_IS_APP_SRC(link->data) ? push_all : pull_all, link->data));
-  const gboolean ok = meter_read(json_object_get_double_member(request, "seconds"), answer, error);
+  const gboolean ok = meter_read(request, answer, error);
 
   guint64 n_compiles = 0;
   for (GList *link = GST_BIN_CHILDREN(pipeline); link; link = link->next)

@@ -72,7 +72,7 @@ static GstFlowReturn create(GstPushSrc *base, GstBuffer **buffer) {
   GST_BUFFER_PTS(*buffer) = self->count++ * self->format.duration;
   GST_BUFFER_DURATION(*buffer) = self->format.duration;
   GST_BUFFER_OFFSET_END(*buffer) = self->period_us ? await_turn(self) : GST_BUFFER_OFFSET_NONE;
-  meter_count_sent();
+  meter_count_sent(self->format.size);
   return flow;
 }
 

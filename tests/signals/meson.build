@@ -3,7 +3,6 @@ foreach name : ['bursts', 'samples', 'streams']
   test(name, executable(name, name + '.c', link_with: take, kwargs: test_options),
        suite: 'signals', depends: needed, protocol: 'tap', timeout: 900)
 endforeach
-executable('bench-fir', 'bench-fir.c', kwargs: test_options)
 
 test('scripts', find_program('scripts.py'), args: meson.project_build_root(), env: python_env, suite: 'signals', depends: needed,
      protocol: 'tap', timeout: 900)
