@@ -227,7 +227,8 @@ static gboolean enqueue(GstGpuflowDelivery *delivery, Item *item) {
   gst_queue_array_push_tail_struct(delivery->items, item);
   count_bytes(delivery, item, TRUE);
   delivery->is_rushed = delivery->interval_us < RUSH_US && delivery->push_us < RUSH_US;
-  while (delivery->is_rushed && first_is_ready(delivery)) push_first(delivery);
+  /* Freeing a whole batch at once would overflow the allocator's cache for this thread. */
+  for (guint i = 0; i < 2 && delivery->is_rushed && first_is_ready(delivery); i++) push_first(delivery);
   return unlock_and_wake(delivery);
 }
 
@@ -263,6 +264,8 @@ GstFlowReturn gst_gpuflow_delivery_push(GstGpuflowDelivery *delivery, GstBuffer 
   gboolean needs_engine = job && !gpuflow_job_is_submitted(job);
   gpuflow_lock(&delivery->lock);
   GstFlowReturn flow = wait_for_room(delivery) ? delivery->flow : GST_FLOW_FLUSHING;
+  const Item *last = gst_queue_array_peek_tail_struct(delivery->items);
+  const gboolean is_another_part = last && last->job == job;
   gboolean goes_now = length(delivery) == 0 && (!needs_engine || is_unhurried(delivery, now));
   if (stops_stream(flow) || goes_now) flow = settle(delivery);
   if (!unlock_and_wake(delivery)) flow = GST_FLOW_ERROR;
@@ -279,7 +282,8 @@ GstFlowReturn gst_gpuflow_delivery_push(GstGpuflowDelivery *delivery, GstBuffer 
   } else {
     if (job) submit(delivery, job, now);
     Item item = {GST_MINI_OBJECT(buffer), job ? gpuflow_job_ref(job) : NULL,
-                 job ? gpuflow_job_get_size(job) : 0, job && gpuflow_job_gains_by_depth(job)};
+                 job && !is_another_part ? gpuflow_job_get_size(job) : 0,
+                 job && gpuflow_job_gains_by_depth(job)};
     item.size = MAX(item.size, gst_buffer_get_size(buffer));
     if (!enqueue(delivery, &item)) flow = GST_FLOW_ERROR;
   }
