@@ -32,6 +32,7 @@ typedef struct GstGpuflowElement {
   GpuflowChain *chain; /* of the last array */
   GstGpuflowInlet inlet;
   gboolean ends_segment, gives_planar_audio;
+  gboolean has_readers; /* several segments take its results */
   GstGpuflowPace pace;
   struct GstGpuflowElement *next; /* a reference, or NULL: see segment.h */
 

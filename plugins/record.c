@@ -82,6 +82,7 @@ static GpuflowArray *record(GstGpuflowElement *self, GstBuffer *buffer, GpuflowA
   GpuflowChain *chain = gpuflow_array_get_chain(array);
   if (chain != self->chain) gst_gpuflow_element_set_chain(self, gpuflow_chain_ref(chain));
   if (klass->process && !gpuflow_array_is_empty(array)) array = klass->process(self, buffer, array, error);
+  if (self->has_readers && !klass->gives_host_memory) array = gpuflow_array_to_share(array, error);
   return self->ends_segment && !klass->gives_reports ? gpuflow_array_to_keep(array, error) : array;
 }
 

@@ -2,14 +2,16 @@
 
 #include "operand.h"
 
+static gboolean is_a(GstElement *element, const char *name) {
+  GstElementFactory *factory = element ? gst_element_get_factory(element) : NULL;
+  return factory && g_str_equal(GST_OBJECT_NAME(factory), name);
+}
+
 /* The pad that a buffer leaves by on the same thread and untouched, having come in by `pad`; or NULL. */
 static GstPad *pass_through(GstPad *pad) {
   if (GST_IS_PROXY_PAD(pad)) return (GstPad *)gst_proxy_pad_get_internal(GST_PROXY_PAD(pad));
   g_autoptr(GstElement) element = gst_pad_get_parent_element(pad);
-  GstElementFactory *factory = element ? gst_element_get_factory(element) : NULL;
-  return factory && g_str_equal(GST_OBJECT_NAME(factory), "capsfilter")
-             ? gst_element_get_static_pad(element, "src")
-             : NULL;
+  return is_a(element, "capsfilter") ? gst_element_get_static_pad(element, "src") : NULL;
 }
 
 /* A reference to the element that `src` feeds, if that is in the same segment. */
@@ -21,6 +23,20 @@ static GstGpuflowElement *find_next(GstPad *src) {
   if (!element || !G_TYPE_CHECK_INSTANCE_TYPE(element, gst_gpuflow_element_get_type())) return NULL;
   GstGpuflowElement *next = (GstGpuflowElement *)element;
   return peer == next->sink && !gst_gpuflow_element_class(next)->starts_chain ? gst_object_ref(next) : NULL;
+}
+
+/* Adds the steps that start a segment after `src`, through tees and queues, to the guint `count`. */
+static gboolean count_readers(GstElement *unused, GstPad *src, gpointer count) {
+  g_autoptr(GstPad) peer = gst_pad_get_peer(src), beyond = peer ? pass_through(peer) : NULL;
+  if (beyond) return count_readers(NULL, beyond, count);
+  g_autoptr(GstElement) element = peer ? gst_pad_get_parent_element(peer) : NULL;
+  if (is_a(element, "tee") || is_a(element, "queue"))
+    gst_element_foreach_src_pad(element, count_readers, count);
+  if (element && G_TYPE_CHECK_INSTANCE_TYPE(element, gst_gpuflow_element_get_type())) {
+    const GstGpuflowElementClass *klass = gst_gpuflow_element_class((GstGpuflowElement *)element);
+    *(guint *)count += klass->process && !klass->gives_host_memory;
+  }
+  return TRUE;
 }
 
 gboolean gst_gpuflow_segment_ends_at(GstGpuflowElement *self) {
@@ -50,6 +66,9 @@ void gst_gpuflow_segment_update(GstGpuflowElement *self) {
   gst_clear_object(&self->next);
   self->next = find_next(self->src);
   self->ends_segment = !self->next;
+  guint n_readers = 0;
+  count_readers(NULL, self->src, &n_readers);
+  self->has_readers = n_readers > 1;
   GList *tracers = gst_tracing_get_active_tracers();
   if (tracers) gst_clear_object(&self->next);
   g_list_free_full(tracers, gst_object_unref);

@@ -67,6 +67,19 @@ static void test_tee(void) {
   }
 }
 
+static void test_tee_uploads_once(void) {
+  enum { SIDE = 1024, COUNT = 3 };
+  g_autoptr(Clip) clip = clip_new(&(Format){VIDEO, "GRAY8"}, SIDE, SIDE, COUNT, "gpumultiply factor=1.5");
+  g_autoptr(Rig) rig = rig_new(
+      "gpuupload name=upload ! tee name=t ! queue ! gpumultiply factor=1.5 ! gpudownload ! SINK name=one  "
+      "t. ! gpuadd value=3 ! gpudownload ! SINK name=two  t. ! queue ! gpudownload ! SINK name=plain");
+  rig_push_clip(rig, clip);
+  rig_expect_clip(rig, "one", clip);
+  expect_steps(rig, "two", clip, "gpuadd value=3");
+  expect_steps(rig, "plain", clip, "gpuabs");
+  g_assert_cmpuint(rig_stat(rig, "bytes-uploaded"), ==, on_gpu() ? COUNT * SIDE * SIDE : 0);
+}
+
 static void test_blocked_branch(void) {
   g_autoptr(Rig) rig = rig_new("gpuupload ! " STATEFUL_STEPS
                                " ! tee name=t  t. ! queue ! gpudownload ! SINK name=slow "
@@ -216,6 +229,7 @@ static void test_relinking(void) {
 int main(int argc, char **argv) {
   rig_init(&argc, &argv);
   g_test_add_func("/branches/tee", test_tee);
+  g_test_add_func("/branches/tee-uploads-once", test_tee_uploads_once);
   g_test_add_func("/branches/blocked-branch", test_blocked_branch);
   g_test_add_func("/branches/looking-in", test_looking_in);
   g_test_add_func("/branches/writing-in-between", test_writing_in_between);

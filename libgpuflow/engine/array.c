@@ -168,6 +168,14 @@ GpuflowArray *gpuflow_array_to_device(GpuflowArray *array, GError **error) {
   return gpuflow_job_direct(array, FALSE) ? array : transfer(array, FALSE);
 }
 
+GpuflowArray *gpuflow_array_to_share(GpuflowArray *array, GError **error) {
+  if (!array || array->job) return array;
+  GpuflowGeometry geometry;
+  gpuflow_layout_measure(&array->layout, &geometry);
+  return geometry.size > array->chain->engine->backend->in_place_limit ? gpuflow_array_to_device(array, error)
+                                                                       : array;
+}
+
 GpuflowArray *gpuflow_array_to_chain(GpuflowArray *array, GpuflowChain *chain, GError **error) {
   if (!array || array->chain == chain) return array;
   g_autoptr(GpuflowArray) source =

@@ -72,6 +72,8 @@ GPUFLOW_API gboolean gpuflow_array_wait(GpuflowArray *array, GpuflowView *view, 
 GPUFLOW_API GpuflowArray *gpuflow_array_to_host(GpuflowArray *array, GError **error);
 /* In the memory of its chain's device. */
 GPUFLOW_API GpuflowArray *gpuflow_array_to_device(GpuflowArray *array, GError **error);
+/* The same, if it is large enough that each job which reads it would upload it. */
+GPUFLOW_API GpuflowArray *gpuflow_array_to_share(GpuflowArray *array, GError **error);
 /* On another chain. It goes through the host only if that has another device. */
 GPUFLOW_API GpuflowArray *gpuflow_array_to_chain(GpuflowArray *array, GpuflowChain *chain, GError **error);
 /* Holding no scarce memory. */
