@@ -64,6 +64,10 @@ GPUFLOW_INLINE uint32_t gpuflow_task_channel(const GpuflowTask *task, int64_t co
          (task->band ? row / task->band : task->is_mosaic * 2 * (row % 2));
 }
 
+GPUFLOW_INLINE uint32_t gpuflow_task_count_channels(const GpuflowTask *task) {
+  return task->across * (task->band ? task->rows / task->band : 1U + task->is_mosaic);
+}
+
 /* The pixel or frame, and the row within its channel, of a place in the grid. */
 GPUFLOW_INLINE int64_t gpuflow_task_x(const GpuflowTask *task, int64_t column) {
   return task->distance == 1 ? column : column / task->distance;

@@ -21,6 +21,7 @@ enum {
   GPUFLOW_TALLY_BINS,
   GPUFLOW_TALLY_LOW,
   GPUFLOW_TALLY_SPAN,
+  GPUFLOW_TALLY_SCALE, /* 0 unless it is exact */
   GPUFLOW_TALLY_CONSTANTS
 };
 
@@ -48,11 +49,30 @@ GPUFLOW_INLINE double gpuflow_unrank(uint64_t rank) {
   return pun.number;
 }
 
-/* `number` is not NaN. It multiplies before it divides, so that an integer on a bin's edge is in that bin. */
+typedef struct {
+  double low, span, count;
+  double scale;  /* the count over the span, */
+  bool is_exact; /* which has no error if the span is a power of two */
+} GpuflowBins;
+
+GPUFLOW_INLINE GpuflowBins gpuflow_tally_bins(const GpuflowConstant *constants) {
+  const GpuflowBins bins = {constants[GPUFLOW_TALLY_LOW].f64, constants[GPUFLOW_TALLY_SPAN].f64,
+                            (double)(int)constants[GPUFLOW_TALLY_BINS].integer,
+                            constants[GPUFLOW_TALLY_SCALE].f64, constants[GPUFLOW_TALLY_SCALE].f64 != 0};
+  return bins;
+}
+
+/* Unless the scale is exact it multiplies before it divides, so that an integer on a bin's edge is in that
+ * bin. NaN gets the last. */
+GPUFLOW_INLINE int gpuflow_bins_find(const GpuflowBins *bins, bool is_exact, double number) {
+  const double place =
+      is_exact ? (number - bins->low) * bins->scale : (number - bins->low) * bins->count / bins->span;
+  return (int)(place < 0 ? 0 : place < bins->count ? place : bins->count - 1);
+}
+
 GPUFLOW_INLINE int gpuflow_tally_bin(const GpuflowConstant *constants, double number) {
-  const double bins = (int)constants[GPUFLOW_TALLY_BINS].integer;
-  const double place = (number - constants[GPUFLOW_TALLY_LOW].f64) * bins / constants[GPUFLOW_TALLY_SPAN].f64;
-  return (int)(place < 0 ? 0 : place < bins ? place : bins - 1);
+  const GpuflowBins bins = gpuflow_tally_bins(constants);
+  return gpuflow_bins_find(&bins, bins.is_exact, number);
 }
 
 #endif

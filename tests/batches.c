@@ -19,10 +19,9 @@ static void clear_stream(Stream *stream) {
   gpuflow_chain_unref(stream->chain);
 }
 
-static GpuflowArray *submit(Stream *stream, const GpuflowLayout *layout, gpointer data,
-                            const GpuflowLoan *loan) {
-  GpuflowView view = gpuflow_view_packed(layout, GPUFLOW_PLACE_HOST, data);
-  GpuflowArray *array = gpuflow_array_wrap(stream->chain, layout, &view, loan, NULL);
+static GpuflowArray *submit_view(Stream *stream, const GpuflowLayout *layout, const GpuflowView *view,
+                                 const GpuflowLoan *loan) {
+  GpuflowArray *array = gpuflow_array_wrap(stream->chain, layout, view, loan, NULL);
   for (guint i = 0; i < stream->n_steps; i++)
     array = gpuflow_step_record(stream->steps[i], array, NULL, NULL);
   array = gpuflow_array_to_host(array, NULL);
@@ -39,7 +38,8 @@ static GpuflowArray *submit_frame(Stream *stream, const Frame *frame) {
   gpointer data;
   gsize size;
   gst_buffer_extract_dup(buffer, 0, G_MAXSIZE, &data, &size);
-  return submit(stream, &layout, data, &(GpuflowLoan){g_free, data, FALSE});
+  const GpuflowView view = gpuflow_view_packed(&layout, GPUFLOW_PLACE_HOST, data);
+  return submit_view(stream, &layout, &view, &(GpuflowLoan){g_free, data, FALSE});
 }
 
 static void expect(GpuflowArray *array, Frame *expected) {
@@ -141,6 +141,50 @@ static void test_plans_alternate(void) {
   clear_stream(&stream);
 }
 
+typedef struct {
+  GAsyncQueue *has_stopped, *may_go;
+} Barrier;
+
+static void stop_at(gpointer data) {
+  const Barrier *barrier = data;
+  g_autoptr(GAsyncQueue) may_go = g_async_queue_ref(barrier->may_go);
+  g_async_queue_push(barrier->has_stopped, data);
+  g_async_queue_pop(may_go);
+}
+
+/* A long launch is kept from ending. Another stream's small buffers pass it, and its own stream's wait. */
+static void test_overtaking(void) {
+  enum { LONG = 1 << 20, SHORT = 50 };
+  const Format format = {AUDIO, "S16LE", 1};
+  g_autoptr(GRand) random = g_rand_new_with_seed(1);
+  Stream streams[2] = {0};
+  Reference *references[2];
+  for (guint i = 0; i < 2; i++) {
+    streams[i].chain = gpuflow_chain_new(NULL, NULL);
+    add_step(&streams[i], "changedetect", "threshold", 9000);
+    references[i] = reference_new("gpuchangedetect threshold=9000");
+  }
+  g_autoptr(Frame) large = frame_new_random(&format, LONG, 1, NULL, random),
+                   small = frame_new_random(&format, SHORT, 1, NULL, random);
+  g_autoptr(GstBuffer) samples = frame_to_buffer(large);
+  g_autoptr(GpuflowBlock) block = gpuflow_block_new(streams->chain, 2 * LONG, NULL);
+  gst_buffer_extract(samples, 0, gpuflow_block_get_data(block), 2 * LONG);
+  const GpuflowLayout layout = gpuflow_layout_signal(GPUFLOW_S16, LONG, 1, FALSE);
+  const GpuflowView view = gpuflow_view_of_block(&layout, block);
+  g_autoptr(GAsyncQueue) has_stopped = g_async_queue_new(), may_go = g_async_queue_new();
+  Barrier barrier = {has_stopped, may_go};
+  GpuflowArray *first = submit_view(streams, &layout, &view, &(GpuflowLoan){stop_at, &barrier});
+  g_async_queue_pop(has_stopped);
+
+  GpuflowArray *second = submit_frame(streams, small);
+  for (guint i = 0; i < 8; i++) expect(submit_frame(&streams[1], small), reference_run(references[1], small));
+  g_assert_false(gpuflow_job_is_done(gpuflow_array_get_job(second)));
+  g_async_queue_push(may_go, &barrier);
+  expect(first, reference_run(references[0], large));
+  expect(second, reference_run(references[0], small));
+  for (guint i = 0; i < 2; i++) clear_stream(&streams[i]), reference_free(references[i]);
+}
+
 static void test_long_chain(void) {
   g_autoptr(GString) steps = g_string_new("gpuabs");
   for (guint i = 0; i < 20; i++) g_string_append(steps, " ! gpuadd value=7 ! gpumultiply factor=0.97");
@@ -156,6 +200,7 @@ int main(int argc, char **argv) {
   g_test_add_func("/batches/mixed", test_mixed);
   g_test_add_func("/batches/lengths-vary", test_lengths_vary);
   g_test_add_func("/batches/plans-alternate", test_plans_alternate);
+  g_test_add_func("/batches/overtaking", test_overtaking);
   g_test_add_func("/batches/long-chain", test_long_chain);
   return g_test_run();
 }

@@ -16,11 +16,12 @@ GPUFLOW_INLINE void mark(const GpuflowTask &task, Tile tile, const Lanes<T, N> &
   const uint64_t first = key(__ffs(bits) - 1), last = key(31 - __clz(bits));
 #if __CUDA_ARCH__ >= 800
   if (task.columns * task.rows <= constants[GPUFLOW_MARK_KEYS].integer) {
-    const uint32_t mask = 0xffffffffU >> (32 - tile.peers), count = __reduce_add_sync(mask, __popc(bits));
+    const uint32_t mask = tile.peers, count = __reduce_add_sync(mask, __popc(bits));
     if (!count) return;
     const uint32_t all_first = __reduce_min_sync(mask, bits ? (uint32_t)first : ~0U),
                    all_last = __reduce_max_sync(mask, bits ? (uint32_t)last : 0U);
-    if (threadIdx.x % 32 == 0) gpuflow_mark_add(tile.tasks, constants, all_first, all_last, count);
+    if (threadIdx.x % 32 == __ffs(mask) - 1)
+      gpuflow_mark_add(tile.tasks, constants, all_first, all_last, count);
     return;
   }
 #endif

@@ -34,29 +34,46 @@ extern "C" __global__ void copy_table(uint64_t *to, const uint64_t *from, uint64
     to[i] = from[i];
 }
 
+// A thread's way through a task's tiles, `stride` at a time. It divides at the start alone.
+template <int LANES>
+struct Walk {
+  uint64_t in_row, index, count, x;
+  uint32_t row, stride, down, right;
+
+  template <class Index>
+  __device__ __forceinline__ Walk(const GpuflowTask &task, Index start, uint32_t stride)
+      : in_row((task.columns + LANES - 1) / LANES), index(start), count(in_row * task.rows), stride(stride) {
+    const uint32_t width = (uint32_t)min(in_row, (uint64_t)0xffffffffU);
+    down = task.rows == 1 ? 0 : stride / width, right = stride - down * width;
+    row = task.rows == 1 ? 0 : start / width, x = start - (Index)row * width;
+  }
+
+  __device__ __forceinline__ void step() {
+    index += stride, x += right, row += down;
+    if (x >= in_row) x -= in_row, row++;
+  }
+
+  __device__ __forceinline__ Tile tile(const void *tasks, uint32_t peers) const {
+    return Tile{(int64_t)x * LANES, row, (const char *)tasks, peers};
+  }
+};
+
 // Each row of the grid's blocks has one task, whose tiles its threads share out.
 template <int LANES, class Work>
 GPUFLOW_INLINE void each_tile(const GpuflowTask &task, const void *tasks, Work work) {
-  const uint64_t in_row = (task.columns + LANES - 1) / LANES, count = in_row * task.rows;
-  const uint32_t start = blockIdx.x * blockDim.x + threadIdx.x, stride = gridDim.x * blockDim.x;
-  // It divides at the start alone, and in 32 bits.
-  const uint32_t width = (uint32_t)min(in_row, (uint64_t)0xffffffffU);
-  const uint32_t down = task.rows == 1 ? 0 : stride / width, right = stride - down * width;
-  uint32_t row = task.rows == 1 ? 0 : start / width;
-  for (uint64_t i = start, x = start - row * width; i < count; i += stride, x += right, row += down) {
-    if (x >= in_row) x -= in_row, row++;
-    work(Tile{(int64_t)x * LANES, row, (const char *)tasks,
-              (uint32_t)min(count - i + threadIdx.x % 32, (uint64_t)32)});
-  }
+  for (Walk<LANES> walk(task, blockIdx.x * blockDim.x + threadIdx.x, gridDim.x * blockDim.x);
+       walk.index < walk.count; walk.step())
+    work(walk.tile(tasks,
+                   ~0U >> (32 - (uint32_t)min(walk.count - walk.index + threadIdx.x % 32, (uint64_t)32))));
 }
 
 // Compiles the work twice, once for tiles that need no check. There the loads that it repeats become one.
 template <int LANES, class Work>
 GPUFLOW_INLINE void either_way(const GpuflowTask &task, Tile tile, Work work) {
   if (task.is_aligned && tile.column + LANES <= task.columns)
-    work(Tile{tile.column, tile.row, tile.tasks, tile.peers, true});
+    work(Tile{tile.column, tile.row, tile.tasks, tile.peers, WHOLE});
   else
-    work(Tile{tile.column, tile.row, tile.tasks, tile.peers, false});
+    work(Tile{tile.column, tile.row, tile.tasks, tile.peers, UNKNOWN});
 }
 
 // The same for even and odd rows, which spares each what only the other needs.
@@ -193,9 +210,18 @@ GPUFLOW_INLINE Lanes<T, N> patch(Lanes<T, N> values, const Lanes<T, N> &gaps, co
   return values;
 }
 
-// The value before each lane's own, `here`. `compute` works that value out for any tile of any task, so the
-// steps that lead up to it need no kernel of their own, and a signal's buffers need not wait for each other.
-// `history` is NULL for an image.
+// The value to the left of each lane's own, `here`. `compute` works that value out for any tile of any task,
+// so the steps that lead up to it need no kernel of their own.
+template <class Task, class T, int N, class Compute>
+GPUFLOW_INLINE Lanes<T, N> before(const Task &task, Tile tile, const Lanes<T, N> &here, Compute compute) {
+  const T left = compute(task, Tile{max(tile.column - N, 0LL), tile.row, tile.tasks, 0, RAGGED})[N - 1];
+  Lanes<T, N> values;
+  EACH_LANE(N) values[i] = i ? here[i - 1] : tile.column ? left : here[0];
+  return values;
+}
+
+// The same for interleaved channels, and for a signal, whose buffers need not wait for each other. `history`
+// is NULL for an image.
 template <class Task, class T, int N, class Compute>
 GPUFLOW_INLINE Lanes<T, N> before(const Task &task, Tile tile, const Lanes<T, N> &here,
                                   const GpuflowMemo *history, Compute compute) {

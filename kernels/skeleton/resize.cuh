@@ -35,7 +35,7 @@ struct Footprint {
   float scale;
 
   __device__ __forceinline__ Footprint(const GpuflowTask &task, Tile tile, const GpuflowConstant *constants)
-      : resizing(*(const GpuflowResizing *)constants), is_aligned(tile.is_whole) {
+      : resizing(*(const GpuflowResizing *)constants), is_aligned(tile.fit == WHOLE) {
     field = tile.row >> Y_SHIFT & BY_FIELDS;
     const GpuflowAxis across = resizing.across, down = resizing.down[field];
     const int left = (int)(tile.column >> X_SHIFT), plane = STACKED ? tile.row / task.band : 0;
@@ -92,7 +92,7 @@ struct Footprint {
     for (int row = 0; row < (DOWN ? DOWN : rows.count); row++) {
       const auto values = unpack<T, TYPE, OFFSET, STEP>(
           load<N * ACROSS * STEP>(port, rows.first + (row ? min(row, rows.count - 1) << BY_FIELDS : 0),
-                                  (int64_t)taps[0].first * STEP, false));
+                                  (int64_t)taps[0].first * STEP, UNKNOWN));
       EACH_LANE(N * ACROSS) add<TYPE>(columns[i], rows, row, values[i]);
     }
     Lanes<T, N> sums = spread<T, N>(-0.0);
@@ -108,7 +108,7 @@ struct Footprint {
 #pragma unroll
     for (int row = 0; row < DOWN; row++) {
       const auto words =
-          load<N * ACROSS * STEP>(port, rows.first + row, (int64_t)taps[0].first * STEP, false);
+          load<N * ACROSS * STEP>(port, rows.first + row, (int64_t)taps[0].first * STEP, UNKNOWN);
       EACH_LANE(N) {
         uint32_t chosen = 0;
 #pragma unroll
@@ -157,7 +157,7 @@ template <int LANES, int FROM_X, int FROM_Y, int TO_X, int TO_Y, bool BY_FIELDS,
 GPUFLOW_INLINE Lanes<T, (LANES >> TO_X)> resample(const Task &task, Tile tile, Compute compute) {
   const auto row = [&](uint32_t tap) {
     const uint32_t y = gpuflow_task_row_resampled(&task, tile.row, FROM_Y, BY_FIELDS, tap);
-    return compute(task, Tile{tile.column, y, tile.tasks, 0, tile.is_whole});
+    return compute(task, Tile{tile.column, y, tile.tasks, 0, tile.fit});
   };
   Lanes<T, (LANES >> FROM_X)> from = row(0);
   if constexpr (TO_Y > FROM_Y) {

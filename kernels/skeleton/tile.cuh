@@ -5,12 +5,21 @@
 #include "kernels/samples.h"
 #include "kernels/table.h"
 
+// What is known of a tile when the kernel is compiled.
+enum Fit {
+  UNKNOWN,
+  WHOLE,  // it is aligned, and inside the row
+  RAGGED, // it starts inside an image's row, and is not likely to be whole
+};
+
 struct Tile {
   int64_t column;
   uint32_t row;
   const char *tasks; // what links in the table count from
-  uint32_t peers;    // for the thread's own tile: the threads of its warp that have one, which are the first
-  bool is_whole;     // it is known to be aligned, and inside the row
+  uint32_t peers;    // for the thread's own tile: a bit for each thread of its warp that has one
+  Fit fit;
+  uint32_t
+      ahead; // the columns to a tile that the thread will want soon, if too few are at work to hide that wait
 };
 
 // One value at each place of a tile.
@@ -51,45 +60,69 @@ GPUFLOW_INLINE Words<BYTES> read_only(const Words<BYTES> *at) {
   return words;
 }
 
-// `offset` may be unaligned and may reach past either end of the row; bytes out there are arbitrary. No word
-// is read unless it holds a byte of the row.
+// The words that hold the bytes, and one more, become the bytes.
 template <int BYTES>
-GPUFLOW_INLINE Words<BYTES> load(const GpuflowPort &port, uint32_t row, int64_t offset, bool is_known_whole) {
-  const uint8_t *at = port.data + row * port.pitch + offset;
-  if (is_known_whole || is_whole<BYTES>(port, at, offset)) return read_only((const Words<BYTES> *)at);
-
-  const int skew = (uint64_t)at % 4;
-  const int first = (int)max(-offset, 0LL) + skew,
-            end = (int)min(port.row_bytes - offset, (int64_t)BYTES) + skew;
-  uint32_t aligned[BYTES / 4 + 1];
-#pragma unroll
-  for (int i = 0; i <= BYTES / 4; i++)
-    aligned[i] = 4 * i + 4 > first && 4 * i < end ? __ldg((const uint32_t *)(at - skew) + i) : 0;
+GPUFLOW_INLINE Words<BYTES> shifted(const uint32_t (&aligned)[BYTES / 4 + 1], int skew) {
   Words<BYTES> words;
 #pragma unroll
   for (int i = 0; i < BYTES / 4; i++) words.word[i] = __funnelshift_r(aligned[i], aligned[i + 1], 8 * skew);
   return words;
 }
 
+// `offset` may be unaligned and may reach past either end of the row; bytes out there are arbitrary. No word
+// is read unless it holds a byte of the row.
+template <int BYTES>
+GPUFLOW_INLINE Words<BYTES> load(const GpuflowPort &port, uint32_t row, int64_t offset, Fit fit) {
+  const uint8_t *start = port.data + row * port.pitch, *at = start + offset;
+  uint32_t aligned[BYTES / 4 + 1];
+  if (fit == RAGGED) {
+    const uint32_t skew = (uint64_t)start % 4, last = (skew + (uint32_t)port.row_bytes - 1) / 4;
+#pragma unroll
+    for (int i = 0; i <= BYTES / 4; i++)
+      aligned[i] = __ldg((const uint32_t *)(start - skew) + min((uint32_t)offset / 4 + i, last));
+    return shifted<BYTES>(aligned, skew);
+  }
+  if (fit == WHOLE || is_whole<BYTES>(port, at, offset)) return read_only((const Words<BYTES> *)at);
+
+  const int skew = (uint64_t)at % 4;
+  const int first = (int)max(-offset, 0LL) + skew,
+            end = (int)min(port.row_bytes - offset, (int64_t)BYTES) + skew;
+#pragma unroll
+  for (int i = 0; i <= BYTES / 4; i++)
+    aligned[i] = 4 * i + 4 > first && 4 * i < end ? __ldg((const uint32_t *)(at - skew) + i) : 0;
+  return shifted<BYTES>(aligned, skew);
+}
+
+GPUFLOW_INLINE void prefetch(const GpuflowPort &port, uint32_t row, int64_t offset) {
+  if (offset < port.row_bytes)
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(port.data + row * port.pitch + offset));
+}
+
+// Up to three.
+GPUFLOW_INLINE void store_bytes(uint8_t *at, uint32_t word, int count) {
+#pragma unroll
+  for (int i = 0; i < 3; i++)
+    if (i < count) at[i] = word >> 8 * i;
+}
+
 template <int BYTES>
 GPUFLOW_INLINE void store(const GpuflowPort &port, uint32_t row, bool is_last_row, int64_t offset,
-                          const Words<BYTES> &words, bool is_known_whole) {
+                          const Words<BYTES> &words, Fit fit) {
   uint8_t *at = port.data + row * port.pitch + offset;
   __builtin_assume(__isGlobal(at));
-  if (is_known_whole || is_whole<BYTES>(port, at, offset)) {
+  if (fit == WHOLE || is_whole<BYTES>(port, at, offset)) {
     *(Words<BYTES> *)at = words;
   } else {
-    const int end = (int)min(port.row_bytes - offset, (int64_t)BYTES);
+    const int end = (int)min(port.row_bytes - offset, (int64_t)BYTES), head = -(uint64_t)at % 4;
+    store_bytes(at, words.word[0], min(head, end));
+    uint32_t tail = 0;
 #pragma unroll
-    for (int i = 0; i < BYTES; i += 4) {
-      if ((uint64_t)at % 4 == 0 && i + 4 <= end) {
-        *(uint32_t *)(at + i) = words.word[i / 4];
-        continue;
-      }
-#pragma unroll
-      for (int j = i; j < i + 4; j++)
-        if (j < end) at[j] = words.word[i / 4] >> 8 * (j - i);
+    for (int i = 0; i < BYTES / 4; i++) {
+      const uint32_t word = __funnelshift_r(words.word[i], words.word[min(i + 1, BYTES / 4 - 1)], 8 * head);
+      if (head + 4 * i + 4 <= end) ((uint32_t *)(at + head))[i] = word;
+      if (head + 4 * i <= end) tail = word;
     }
+    if (end > head) store_bytes(at + end - (end - head) % 4, tail, (end - head) % 4);
   }
   if (offset + BYTES >= port.row_bytes) gpuflow_port_pad(&port, row, is_last_row);
 }

@@ -19,15 +19,14 @@ struct Square {
   // `compute` works out the input for any tile. It is asked for whole tiles, which keeps its loads aligned,
   // and the compiler drops the lanes that are out of reach. What lies outside the image is arbitrary.
   template <class Task, class Compute>
-  GPUFLOW_INLINE Row read(const Task &task, Tile tile, int tap, bool is_whole, Compute compute) {
+  GPUFLOW_INLINE Row read(const Task &task, Tile tile, int tap, Fit fit, Compute compute) {
     const uint32_t row = gpuflow_task_row_near(&task, tile.row, tap - RADIUS, Y_SHIFT, MIRRORS);
     Row all;
 #pragma unroll
     for (int side = -TILES; side <= TILES; side++) {
       const int64_t column = tile.column + side * LANES;
       const bool exists = (uint64_t)column < (uint64_t)task.columns;
-      const Lanes<T, N> values =
-          compute(task, Tile{exists ? column : tile.column, row, tile.tasks, 0, is_whole});
+      const Lanes<T, N> values = compute(task, Tile{exists ? column : tile.column, row, tile.tasks, 0, fit});
       EACH_LANE(N) {
         const int at = RADIUS + side * N + i;
         if (at >= 0 && at < WIDTH) all[at] = values[i];
@@ -63,16 +62,16 @@ GPUFLOW_INLINE Lanes<T, (LANES >> X_SHIFT)> window(const Task &task, Tile tile, 
                                                    Fold fold) {
   using S = Square<RADIUS, LANES, X_SHIFT, Y_SHIFT, false, T>;
   typename S::Row columns = spread<T, S::WIDTH>(start);
-  const auto fold_row = [&](int tap, bool is_whole) {
-    const typename S::Row row = S::read(task, tile, tap, is_whole, compute);
+  const auto fold_row = [&](int tap, Fit fit) {
+    const typename S::Row row = S::read(task, tile, tap, fit, compute);
     EACH_LANE(S::WIDTH) columns[i] = fold(columns[i], row[i], tap);
   };
   if (S::is_whole(task, tile)) {
 #pragma unroll(RADIUS <= 2 ? 2 * RADIUS + 1 : 1)
-    for (int tap = 0; tap <= 2 * RADIUS; tap++) fold_row(tap, true);
+    for (int tap = 0; tap <= 2 * RADIUS; tap++) fold_row(tap, WHOLE);
   } else {
 #pragma unroll 1
-    for (int tap = 0; tap <= 2 * RADIUS; tap++) fold_row(tap, false);
+    for (int tap = 0; tap <= 2 * RADIUS; tap++) fold_row(tap, RAGGED);
   }
   S::fill_edges(task, tile, columns);
 
@@ -90,9 +89,9 @@ GPUFLOW_INLINE auto around(const Task &task, Tile tile, Compute compute) {
   Lanes<typename S::Row, 2 * RADIUS + 1> rows = {};
   if (tile.row & Y_SHIFT) return rows;
   if (S::is_whole(task, tile))
-    EACH_LANE(2 * RADIUS + 1) rows[i] = S::read(task, tile, i, true, compute);
+    EACH_LANE(2 * RADIUS + 1) rows[i] = S::read(task, tile, i, WHOLE, compute);
   else
-    EACH_LANE(2 * RADIUS + 1) rows[i] = S::read(task, tile, i, false, compute);
+    EACH_LANE(2 * RADIUS + 1) rows[i] = S::read(task, tile, i, RAGGED, compute);
   EACH_LANE(2 * RADIUS + 1) S::fill_edges(task, tile, rows[i]);
   return rows;
 }

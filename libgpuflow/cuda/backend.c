@@ -1,6 +1,8 @@
 /* The CUDA back end. Uploads, kernels and downloads each have a stream, so that those of successive launches
  * overlap. */
 #include "cuda/code.h"
+#include "cuda/kernels.h"
+#include "cuda/source.h"
 #include "cuda/transfers.h"
 #include "device/handles.h"
 #include "engine/engine.h"
@@ -10,13 +12,18 @@ enum {
   IN_PLACE_LIMIT =
       512 << 10, /* past this, the copy engines move more than a kernel's own reads and writes do */
   MAX_HOST_TABLE_READS = 256, /* past this many blocks, copying the table takes less than their reading it */
-  BLOCKS_PER_MULTIPROCESSOR = 256,
-  /* A block of a batch starts by waiting for its task, so there it pays to give each thread several tiles. */
-  BATCH_BLOCKS_PER_MULTIPROCESSOR = 16,
   FLAG_STRIDE = 16,
 };
 
+/* Launches that overtake have one of their own, which the device prefers. */
 typedef struct {
+  GpuflowStream *up, *compute, *down;
+  GpuflowMemory *ending; /* a GpuflowEnding, on the device */
+  GpuflowFfts *ffts;
+} Lane;
+
+typedef struct {
+  const Lane *lane;
   GpuflowEvent *uploaded, *computed, *done;
   gint *flag;
   gboolean raises_flag, is_broken;
@@ -26,11 +33,9 @@ typedef struct {
   GpuflowBackend backend;
   GpuflowDevice *device;
   guint multiprocessors;
-  GpuflowStream *up, *compute, *down;
-  GpuflowMemory *flags;  /* pinned: one for each slot, each on its own cache line */
-  GpuflowMemory *ending; /* a GpuflowEnding, on the device */
-  GpuflowFfts *ffts;
-  Slot slots[GPUFLOW_SLOTS];
+  GpuflowMemory *flags; /* pinned: one for each slot, each on its own cache line */
+  Lane lanes[2];
+  Slot slots[GPUFLOW_ALL_SLOTS];
 } Cuda;
 
 static gpointer allocate(GpuflowBackend *backend, GpuflowPlace place, gsize size, guint8 **data,
@@ -66,10 +71,9 @@ static gboolean is_small(const GpuflowLaunch *launch) {
 
 static gboolean queue_work(Cuda *cuda, GpuflowLaunch *launch, GError **error) {
   Slot *slot = &cuda->slots[launch->slot];
-  GpuflowRun run = {cuda->device, cuda->compute,
-                    cuda->multiprocessors *
-                        (launch->n_tasks > 1 ? BATCH_BLOCKS_PER_MULTIPROCESSOR : BLOCKS_PER_MULTIPROCESSOR),
-                    .ending = gpuflow_memory_get_data(cuda->ending), .ffts = cuda->ffts};
+  const Lane *lane = slot->lane;
+  GpuflowRun run = {cuda->device, lane->compute, cuda->multiprocessors,
+                    .ending = gpuflow_memory_get_data(lane->ending), .ffts = lane->ffts};
   if (!is_small(launch)) {
     if (!gpuflow_pool_reserve(launch->pool, GPUFLOW_PLACE_DEVICE, launch->table_size, &launch->device_table,
                               error))
@@ -83,17 +87,17 @@ static gboolean queue_work(Cuda *cuda, GpuflowLaunch *launch, GError **error) {
   slot->raises_flag = !run.device_table && !launch->downloads->len;
   if (slot->raises_flag) *slot->flag = 0, run.flag = slot->flag;
 
-  if (launch->uploads->len && !(gpuflow_transfer_at_once(cuda->up, launch->uploads, error) &&
-                                hand_over(cuda->up, slot->uploaded, cuda->compute, error)))
+  if (launch->uploads->len && !(gpuflow_transfer_at_once(lane->up, launch->uploads, error) &&
+                                hand_over(lane->up, slot->uploaded, lane->compute, error)))
     return FALSE;
-  if (!gpuflow_transfer_in_order(cuda->compute, launch->moves, error) ||
+  if (!gpuflow_transfer_in_order(lane->compute, launch->moves, error) ||
       !gpuflow_code_run(launch->plan->code, launch, &run, error))
     return FALSE;
   if (!launch->downloads->len)
-    return slot->raises_flag || gpuflow_stream_record(cuda->compute, slot->done, error);
-  return hand_over(cuda->compute, slot->computed, cuda->down, error) &&
-         gpuflow_transfer_at_once(cuda->down, launch->downloads, error) &&
-         gpuflow_stream_record(cuda->down, slot->done, error);
+    return slot->raises_flag || gpuflow_stream_record(lane->compute, slot->done, error);
+  return hand_over(lane->compute, slot->computed, lane->down, error) &&
+         gpuflow_transfer_at_once(lane->down, launch->downloads, error) &&
+         gpuflow_stream_record(lane->down, slot->done, error);
 }
 
 static gboolean start(GpuflowBackend *backend, GpuflowLaunch *launch, GError **error) {
@@ -104,58 +108,67 @@ static gboolean start(GpuflowBackend *backend, GpuflowLaunch *launch, GError **e
 
 static gboolean is_raised(gconstpointer flag) { return g_atomic_int_get((const gint *)flag); }
 
-static gboolean wait_for(Cuda *cuda, const Slot *slot, GError **error) {
+static gboolean wait_for(const Slot *slot, GError **error) {
   if (slot->raises_flag && gpuflow_poll(is_raised, slot->flag)) return TRUE;
   /* A launch with a flag gets an event only when it turns out slow: it may have failed, and never raise the
    * flag. */
-  return (!slot->raises_flag || gpuflow_stream_record(cuda->compute, slot->done, error)) &&
+  return (!slot->raises_flag || gpuflow_stream_record(slot->lane->compute, slot->done, error)) &&
          gpuflow_event_wait(slot->done, error);
 }
 
 static gboolean finish(GpuflowBackend *backend, GpuflowLaunch *launch, GError **error) {
   Cuda *cuda = (Cuda *)backend;
   const Slot *slot = &cuda->slots[launch->slot];
-  if (!slot->is_broken && wait_for(cuda, slot, error)) return TRUE;
+  if (!slot->is_broken && wait_for(slot, error)) return TRUE;
   /* Some of its work may be queued, with no event behind it. */
-  gpuflow_stream_wait(cuda->up, NULL);
-  gpuflow_stream_wait(cuda->compute, NULL);
-  gpuflow_stream_wait(cuda->down, NULL);
+  gpuflow_stream_wait(slot->lane->up, NULL);
+  gpuflow_stream_wait(slot->lane->compute, NULL);
+  gpuflow_stream_wait(slot->lane->down, NULL);
   return slot->is_broken;
 }
 
 static void close_cuda(GpuflowBackend *backend) {
   Cuda *cuda = (Cuda *)backend;
-  g_clear_pointer(&cuda->ffts, gpuflow_ffts_free);
-  for (guint i = 0; i < GPUFLOW_SLOTS; i++) {
+
+  for (guint i = 0; i < GPUFLOW_ALL_SLOTS; i++) {
     g_clear_pointer(&cuda->slots[i].uploaded, gpuflow_event_free);
     g_clear_pointer(&cuda->slots[i].computed, gpuflow_event_free);
     g_clear_pointer(&cuda->slots[i].done, gpuflow_event_free);
   }
-  g_clear_pointer(&cuda->up, gpuflow_stream_free);
-  g_clear_pointer(&cuda->compute, gpuflow_stream_free);
-  g_clear_pointer(&cuda->down, gpuflow_stream_free);
+  for (Lane *lane = cuda->lanes; lane < cuda->lanes + G_N_ELEMENTS(cuda->lanes); lane++) {
+    g_clear_pointer(&lane->ffts, gpuflow_ffts_free);
+    g_clear_pointer(&lane->up, gpuflow_stream_free);
+    g_clear_pointer(&lane->compute, gpuflow_stream_free);
+    g_clear_pointer(&lane->down, gpuflow_stream_free);
+    g_clear_pointer(&lane->ending, gpuflow_memory_unref);
+  }
   g_clear_pointer(&cuda->flags, gpuflow_memory_unref);
-  g_clear_pointer(&cuda->ending, gpuflow_memory_unref);
+}
+
+static gboolean open_lane(Lane *lane, GpuflowDevice *device, gboolean is_urgent, GError **error) {
+  lane->ffts = gpuflow_ffts_new(device);
+  return (lane->up = gpuflow_stream_new(device, error)) &&
+         (lane->compute = gpuflow_stream_new_full(device, is_urgent, error)) &&
+         (lane->down = gpuflow_stream_new(device, error)) &&
+         (lane->ending = gpuflow_memory_new_copy(device, GPUFLOW_PLACE_DEVICE, &(GpuflowEnding){0},
+                                                 sizeof(GpuflowEnding), error));
 }
 
 static gboolean open_cuda(GpuflowBackend *backend, GError **error) {
   Cuda *cuda = (Cuda *)backend;
   GpuflowDevice *device = cuda->device;
   GpuflowProperties properties;
-  if (cuda->up) return TRUE;
+  if (cuda->flags) return TRUE;
   if (!gpuflow_device_get_properties(device, &properties, error) ||
       !gpuflow_compiler_choose_architecture(10 * properties.major + properties.minor, error))
     return FALSE;
   cuda->multiprocessors = properties.multiprocessors;
-  gboolean ok = (cuda->up = gpuflow_stream_new(device, error)) &&
-                (cuda->compute = gpuflow_stream_new(device, error)) &&
-                (cuda->down = gpuflow_stream_new(device, error)) &&
+  gboolean ok = open_lane(&cuda->lanes[0], device, FALSE, error) &&
+                open_lane(&cuda->lanes[1], device, TRUE, error) &&
                 (cuda->flags = gpuflow_memory_new(device, GPUFLOW_PLACE_PINNED,
-                                                  sizeof(gint) * GPUFLOW_SLOTS * FLAG_STRIDE, error)) &&
-                (cuda->ending = gpuflow_memory_new_copy(device, GPUFLOW_PLACE_DEVICE, &(GpuflowEnding){0},
-                                                        sizeof(GpuflowEnding), error));
-  cuda->ffts = gpuflow_ffts_new(device);
-  for (Slot *slot = cuda->slots; ok && slot < cuda->slots + GPUFLOW_SLOTS; slot++) {
+                                                  sizeof(gint) * GPUFLOW_ALL_SLOTS * FLAG_STRIDE, error));
+  for (Slot *slot = cuda->slots; ok && slot < cuda->slots + GPUFLOW_ALL_SLOTS; slot++) {
+    slot->lane = &cuda->lanes[slot == &cuda->slots[GPUFLOW_OVERTAKING_SLOT]];
     slot->flag = (gint *)gpuflow_memory_get_data(cuda->flags) + (slot - cuda->slots) * FLAG_STRIDE;
     ok = (slot->uploaded = gpuflow_event_new(device, FALSE, error)) &&
          (slot->computed = gpuflow_event_new(device, FALSE, error)) &&
@@ -192,6 +205,7 @@ static GpuflowBackend *backend_of(GpuflowDevice *device) {
       .compile = compile,
       .free_code = (GDestroyNotify)gpuflow_code_free,
       .check_kernel = check_kernel,
+      .streams = gpuflow_plan_streams,
       .start = start,
       .finish = finish,
   };

@@ -1,4 +1,4 @@
-/* A plan's kernels on a GPU, and running them for a launch. */
+/* Running a plan's kernels for a launch, and the graphs that replay them. */
 #pragma once
 
 #include <gpuflow/graph.h>
@@ -12,7 +12,7 @@ typedef struct GpuflowCode GpuflowCode;
 typedef struct {
   GpuflowDevice *device;
   GpuflowStream *stream;
-  guint max_blocks;      /* of one kernel, unless it has more tasks than that */
+  guint multiprocessors;
   gpointer device_table; /* to copy the table to first; NULL to read it from the host */
   gpointer flag;         /* for the last kernel to raise; may be NULL */
   GpuflowEnding *ending;
@@ -22,10 +22,6 @@ typedef struct {
 GpuflowCode *gpuflow_code_new(GpuflowDevice *device, const GpuflowPlan *plan, gboolean *ran_compiler,
                               GError **error);
 void gpuflow_code_free(GpuflowCode *code);
-
-/* Compiles and loads a user's kernel. The caller owns it. */
-GpuflowKernel *gpuflow_user_kernel_new(GpuflowDevice *device, const char *source, const char *function,
-                                       gboolean *ran_compiler, GError **error);
 
 /* The blocks in all of the launch's first kernel, were each task to have its own. */
 guint64 gpuflow_code_count_blocks(const GpuflowCode *code, const GpuflowLaunch *launch);

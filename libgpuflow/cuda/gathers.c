@@ -31,10 +31,10 @@ static void write_window(GpuflowWriter *writer, GpuflowValue value) {
 
 static void write_before(GpuflowWriter *writer, GpuflowValue value) {
   const GpuflowInstruction *before = instruction_at(writer, value);
-  g_autofree char *history =
-      before->remembers ? g_strdup_printf("&task.memos[%u]", before->memo) : g_strdup("nullptr");
-  gpuflow_write_line(writer, "auto v%u = before(task, tile, v%u, %s, [](const Task &task, Tile tile) {",
-                     value, before->inputs[0], history);
+  g_autofree char *history = before->remembers ? g_strdup_printf("&task.memos[%u], ", before->memo)
+                                               : g_strdup(before->woven ? "nullptr, " : "");
+  gpuflow_write_line(writer, "auto v%u = before(task, tile, v%u, %s[](const Task &task, Tile tile) {", value,
+                     before->inputs[0], history);
   write_input_again(writer, before);
   gpuflow_write_line(writer, "});");
 }

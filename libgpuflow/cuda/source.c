@@ -108,10 +108,10 @@ GArray *gpuflow_plan_write_source(const GpuflowPlan *plan) {
   return sources;
 }
 
-GArray *gpuflow_routine_sources(const GpuflowPass *pass) {
+GArray *gpuflow_routine_sources(const GpuflowPass *pass, guint first, guint end) {
   g_autoptr(GString) code = g_string_new("#include \"kernels/skeleton/phase.cuh\"\n");
   g_autoptr(GPtrArray) files = g_ptr_array_new();
-  for (guint i = 0; i < pass->phases->len; i++) {
+  for (guint i = first; i < end; i++) {
     const GpuflowPhase *phase = gpuflow_pass_phase(pass, i);
     guint file = files->len;
     if (!phase->source) continue;

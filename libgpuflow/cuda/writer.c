@@ -13,48 +13,6 @@ void gpuflow_write_line(GpuflowWriter *writer, const char *format, ...) {
   g_string_append_c(writer->code, '\n');
 }
 
-/* The bytes that `lanes` pixels take in a port's plane. */
-static guint tile_bytes(const GpuflowPassPort *port, guint lanes) {
-  const GpuflowComponent *component = gpuflow_port_component(port, 0);
-  return (lanes >> component->x_shift) * component->step;
-}
-
-static gboolean has(const GpuflowPass *pass, GpuflowOpcode opcode) {
-  for (guint i = 0; i < pass->instructions->len; i++)
-    if (gpuflow_instruction_at(pass->instructions, i)->opcode == opcode) return TRUE;
-  return FALSE;
-}
-
-guint gpuflow_pass_lanes(const GpuflowPass *pass) {
-  guint radius = 0, least_bytes = 16;
-  gboolean resizes = FALSE;
-  for (guint i = 0; i < pass->instructions->len; i++) {
-    const GpuflowInstruction *instruction = gpuflow_instruction_at(pass->instructions, i);
-    if (instruction->opcode == GPUFLOW_AROUND && instruction->radius == 1) least_bytes = 32;
-    if (instruction->opcode == GPUFLOW_RESIZE)
-      resizes |= instruction->axes[0].sampling != GPUFLOW_BLOCKS || instruction->axes[0].taps != 2;
-    if (instruction->opcode == GPUFLOW_WINDOW) radius = MAX(radius, instruction->radius);
-  }
-  /* The fewest with which a thread moves 16 bytes of some plane, and whole words of each. A window's margins
-   * are computed by two threads, so it takes up to 64 bytes to make them the lesser part. A resize, unless it
-   * halves, reads single samples, which are the closer across a warp the fewer lanes there are. */
-  for (guint lanes = has(pass, GPUFLOW_RESAMPLE) ? 8 : 4;; lanes *= 2) {
-    gboolean is_wide = resizes, is_whole = TRUE;
-    for (guint i = 0; i < pass->ports->len; i++) {
-      if (gpuflow_pass_port(pass, i)->is_picked || gpuflow_pass_port(pass, i)->is_resized) continue;
-      guint bytes = tile_bytes(gpuflow_pass_port(pass, i), lanes);
-      is_wide |= bytes >= (lanes > 2 * radius ? least_bytes : 64);
-      is_whole &= bytes % 4 == 0;
-    }
-    for (guint i = 0; i < pass->memos->len; i++) {
-      const GpuflowInstruction *user =
-          gpuflow_instruction_at(pass->instructions, g_array_index(pass->memos, GpuflowPassMemo, i).value);
-      is_whole &= (lanes >> user->x_shift) * gpuflow_type_size(user->memo_type) % 4 == 0;
-    }
-    if (lanes == 16 || (is_wide && is_whole)) return lanes;
-  }
-}
-
 static void write_load(GpuflowWriter *writer, GpuflowValue value, gboolean *is_loaded) {
   const GpuflowInstruction *load = instruction_at(writer, value);
   const GpuflowPassPort *port = gpuflow_pass_port(writer->pass, load->port);
@@ -64,8 +22,12 @@ static void write_load(GpuflowWriter *writer, GpuflowValue value, gboolean *is_l
   if (!is_loaded[p]) {
     gpuflow_write_line(writer, "Words<%u> p%u = {};", bytes, p);
     gpuflow_write_line(
-        writer, "%sp%u = load<%u>(task.ports[%u], tile.row >> %u, (tile.column >> %u) * %u, tile.is_whole);",
+        writer, "%sp%u = load<%u>(task.ports[%u], tile.row >> %u, (tile.column >> %u) * %u, tile.fit);",
         on_its_rows(load), p, bytes, p, load->y_shift, first->x_shift, first->step);
+    if (gpuflow_instructions_tally_channels(writer->pass->instructions))
+      gpuflow_write_line(
+          writer, "if (tile.ahead) prefetch(task.ports[%u], tile.row, (tile.column + tile.ahead) * %u);", p,
+          first->step);
   }
   is_loaded[p] = TRUE;
   gpuflow_write_line(writer, "auto v%u = unpack<%s, GpuflowType(%u), %u, %u>(p%u);", value,
@@ -86,7 +48,7 @@ static void write_store(GpuflowWriter *writer, const GpuflowInstruction *store) 
                        component->offset, component->step, gpuflow_real_type(store), values);
   }
   g_autofree char *rest =
-      g_strdup_printf("(tile.column >> %u) * %u, words, tile.is_whole", first->x_shift, first->step);
+      g_strdup_printf("(tile.column >> %u) * %u, words, tile.fit", first->x_shift, first->step);
   const gboolean has_spare_row = port->format.interlaced && store->y_shift;
   gpuflow_write_line(writer, "store(task.ports[%u], tile.row >> %u, %u && tile.row + %u >= task.rows, %s);",
                      store->port, store->y_shift, !has_spare_row, 1U << store->y_shift, rest);
@@ -183,10 +145,11 @@ static void write_instruction(GpuflowWriter *writer, GpuflowValue value, gboolea
                        instruction->component);
     break;
   case GPUFLOW_TALLY:
+    if (writer->pass->keeps_places) gpuflow_write_tally(writer, value, FALSE);
     gpuflow_write_line(writer,
-                       "tally<%s, %u, %u, %u>(task, to_report(tile, shift), v%u, task.constants + %u);",
-                       instruction->is_small ? "float" : "double", instruction->woven, instruction->x_shift,
-                       instruction->y_shift, instruction->inputs[0], constant);
+                       writer->pass->keeps_places ? "t%u.add_now(to_report(tile, shift), v%u);"
+                                                  : "t%u.add(to_report(tile, shift), channel, v%u);",
+                       value, instruction->inputs[0]);
     break;
   case GPUFLOW_MARK:
     gpuflow_write_line(writer, "mark(task, to_report(tile, shift), v%u, task.constants + %u);",
@@ -228,60 +191,4 @@ void gpuflow_write_instructions(GpuflowWriter *writer, const GArray *values) {
     if (!count) write_instruction(writer, g_array_index(values, GpuflowValue, i), is_loaded);
     i += MAX(count, 1);
   }
-}
-
-static void write_states(GpuflowWriter *writer, gboolean is_end) {
-  for (guint i = 0; i < writer->pass->memos->len; i++) {
-    const GpuflowInstruction *user =
-        instruction_at(writer, g_array_index(writer->pass->memos, GpuflowPassMemo, i).value);
-    if (user->opcode != GPUFLOW_APPLY && (is_end || user->opcode != GPUFLOW_TABLE)) continue;
-    g_autofree char *place = g_strdup_printf("first.memos[%u], tile.row >> %u, tile.column >> %u", i,
-                                             user->y_shift, user->x_shift);
-    guint size = gpuflow_type_size(user->memo_type);
-    if (is_end)
-      gpuflow_write_line(writer, "%sremember<GpuflowType(%u), %u>(%s, (first.columns + %u) >> %u, s%u);",
-                         on_its_rows(user), user->memo_type, size, place, user->x_shift, user->x_shift, i);
-    else
-      gpuflow_write_line(writer, "auto s%u = recall<%s, GpuflowType(%u), %u, %u>(%s);", i,
-                         gpuflow_real_type(user), user->memo_type, size, lanes_of(writer, user), place);
-  }
-}
-
-void gpuflow_write_kernel(GpuflowWriter *writer, guint index) {
-  const GpuflowPass *pass = writer->pass;
-  gpuflow_write_line(writer, "\nnamespace pass%u_scope {", index);
-  gpuflow_write_line(writer, "struct Task : GpuflowTask {");
-  if (pass->ports->len) gpuflow_write_line(writer, "GpuflowPort ports[%u];", pass->ports->len);
-  if (pass->memos->len) gpuflow_write_line(writer, "GpuflowMemo memos[%u];", pass->memos->len);
-  if (pass->n_constants) gpuflow_write_line(writer, "GpuflowConstant constants[%u];", pass->n_constants);
-  gpuflow_write_line(writer, "};");
-  gpuflow_write_line(writer, "static_assert(sizeof(Task) == %" G_GSIZE_FORMAT ");", pass->task_size);
-  gpuflow_write_line(writer, "extern \"C\" __global__ void __launch_bounds__(%d)", GPUFLOW_BLOCK_THREADS);
-  gpuflow_write_line(writer,
-                     "pass%u(const Task *__restrict__ tasks, uint32_t *flag, GpuflowEnding *ending, int64_t "
-                     "shift, uint64_t n_words) {",
-                     index);
-  gpuflow_write_line(writer, "const Task &first = fetch(tasks);");
-  gpuflow_write_line(writer, "each_tile<%u>(first, tasks, [&](Tile tile) {", writer->lanes);
-  write_states(writer, FALSE);
-  if (pass->keeps_places)
-    gpuflow_write_line(writer, "each_buffer(first, tile, [&](const Task &task) {");
-  else
-    gpuflow_write_line(writer, "const Task &task = first;");
-  g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(GpuflowValue));
-  for (GpuflowValue i = 0; i < pass->instructions->len; i++) g_array_append_val(all, i);
-  /* A warp's threads must all be in one tally. */
-  const char *forks = has(pass, GPUFLOW_TALLY)                                   ? NULL
-                      : has(pass, GPUFLOW_RESIZE) || has(pass, GPUFLOW_RESAMPLE) ? "either_way"
-                      : has(pass, GPUFLOW_ROW_PARITY)                            ? "either_row"
-                                                                                 : NULL;
-  if (forks) gpuflow_write_line(writer, "%s<%u>(task, tile, [&](Tile tile) {", forks, writer->lanes);
-  gpuflow_write_instructions(writer, all);
-  if (forks) gpuflow_write_line(writer, "});");
-  if (pass->keeps_places) gpuflow_write_line(writer, "});");
-  write_states(writer, TRUE);
-  gpuflow_write_line(writer, "});");
-  gpuflow_write_line(writer, "announce(flag, ending, shift, n_words);");
-  gpuflow_write_line(writer, "}");
-  gpuflow_write_line(writer, "}");
 }

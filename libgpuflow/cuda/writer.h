@@ -24,6 +24,9 @@ void gpuflow_write_instructions(GpuflowWriter *writer, const GArray *values);
 /* For the instructions that read other places than a lane's own. */
 void gpuflow_write_gather(GpuflowWriter *writer, GpuflowValue value);
 
+/* Declares a tally: one that is kept from tile to tile, or one for a single tile. */
+void gpuflow_write_tally(GpuflowWriter *writer, GpuflowValue value, gboolean is_kept);
+
 void gpuflow_write_kernel(GpuflowWriter *writer, guint index);
 
 /* If `values` start with a very long run of plain arithmetic, writes that as a table and a loop over it,
@@ -49,4 +52,10 @@ static inline guint lanes_of(const GpuflowWriter *writer, const GpuflowInstructi
 /* A vertically subsampled value exists on the even rows only. */
 static inline const char *on_its_rows(const GpuflowInstruction *instruction) {
   return instruction->y_shift ? "if (tile.row % 2 == 0) " : "";
+}
+
+/* The bytes that `lanes` pixels take in a port's plane. */
+static inline guint tile_bytes(const GpuflowPassPort *port, guint lanes) {
+  const GpuflowComponent *component = gpuflow_port_component(port, 0);
+  return (lanes >> component->x_shift) * component->step;
 }

@@ -46,7 +46,7 @@ extern CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent e
   X(cuMemsetD2D8Async)                \
   X(cuMemsetD2D16Async)               \
   X(cuMemsetD2D32Async)               \
-  X(cuStreamCreate)                   \
+  X(cuStreamCreateWithPriority)       \
   X(cuStreamDestroy)                  \
   X(cuStreamQuery)                    \
   X(cuStreamSynchronize)              \

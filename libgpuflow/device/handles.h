@@ -46,6 +46,9 @@ struct GpuflowStream {
   GpuflowGraph *capture; /* under the lock */
 };
 
+/* An urgent stream's kernels get each multiprocessor as soon as another's block leaves it. */
+GpuflowStream *gpuflow_stream_new_full(GpuflowDevice *device, gboolean is_urgent, GError **error);
+
 /* Every object counts itself, from before its handle is made until after that is destroyed, to hold off a
  * reset. */
 void gpuflow_device_hold(GpuflowDevice *device);

@@ -2,8 +2,15 @@
 #include "device/command.h"
 
 GpuflowStream *gpuflow_stream_new(GpuflowDevice *device, GError **error) {
+  return gpuflow_stream_new_full(device, FALSE, error);
+}
+
+GpuflowStream *gpuflow_stream_new_full(GpuflowDevice *device, gboolean is_urgent, GError **error) {
+  enum { HIGHEST = -1000 }; /* the driver brings it into the device's range */
   CUstream handle;
-  if (!GPUFLOW_CUDA_CREATE(device, error, cuStreamCreate, &handle, CU_STREAM_NON_BLOCKING)) return NULL;
+  if (!GPUFLOW_CUDA_CREATE(device, error, cuStreamCreateWithPriority, &handle, CU_STREAM_NON_BLOCKING,
+                           is_urgent ? HIGHEST : 0))
+    return NULL;
   GpuflowStream *stream = g_new0(GpuflowStream, 1);
   stream->device = device;
   stream->handle = handle;

@@ -11,6 +11,9 @@ typedef struct GpuflowPlan GpuflowPlan;
 /* Launches in flight: one uploads, one computes, one downloads, and one is ready to take its turn. */
 enum { GPUFLOW_SLOTS = 4 };
 
+/* One more is for a launch of light jobs that overtakes those. It shares no state with them. */
+enum { GPUFLOW_OVERTAKING_SLOT = GPUFLOW_SLOTS, GPUFLOW_ALL_SLOTS };
+
 struct GpuflowBackend {
   const char *name;
   struct GpuflowDevice *gpu; /* NULL for the CPU */
@@ -35,8 +38,12 @@ struct GpuflowBackend {
   void (*free_code)(gpointer code);
   gboolean (*check_kernel)(GpuflowBackend *backend, const GpuflowProgram *program, GError **error);
 
-  /* One thread at a time starts launches, and one finishes them in the same order. `finish` follows every
-   * `start`, even one that failed; when it returns, the device has let go of the launch's memory. */
+  /* Whether the plan's kernels read and write host memory about as fast as copies would. May be NULL. */
+  gboolean (*streams)(const GpuflowPlan *plan);
+
+  /* One thread at a time starts launches, and one finishes them in the same order; but one that overtakes is
+   * finished by the thread that started it. `finish` follows every `start`, even one that failed; when it
+   * returns, the device has let go of the launch's memory. */
   gboolean (*start)(GpuflowBackend *backend, GpuflowLaunch *launch, GError **error);
   gboolean (*finish)(GpuflowBackend *backend, GpuflowLaunch *launch, GError **error);
 };

@@ -61,30 +61,40 @@ static gboolean can_join(const GpuflowLaunch *launch, GpuflowJob *job) {
          keeps_order(launch, job);
 }
 
+static gboolean can_overtake(const GpuflowLaunch *launch, const GpuflowJob *job) {
+  for (guint i = 0; job->is_light && i < job->n_nodes; i++) {
+    const GpuflowState *state = state_in(launch, &job->nodes[i]);
+    if (state && (state->is_closed || state->launch > launch->number)) return FALSE;
+  }
+  return job->is_light;
+}
+
 void gpuflow_launch_take_batch(GpuflowLaunch *launch, GQueue *queue, guint most,
                                const GpuflowBackend *backend) {
-  const GpuflowJob *first = g_queue_peek_head(queue);
-  launch->plan = gpuflow_plan_ref(first->plan);
-  launch->graph = first->graph;
-  gsize size = 0, copied = 0, scratch = 0;
+  const gboolean overtakes = launch->slot == GPUFLOW_OVERTAKING_SLOT;
+  gsize copied = 0, scratch = 0;
+  launch->size = launch->n_light = 0;
   for (GList *link = queue->head, *next; link && launch->jobs.length < MIN(most, MAX_JOBS); link = next) {
     GpuflowJob *job = link->data;
     next = link->next;
-    gboolean joins = can_join(launch, job);
+    const gboolean may_go = !overtakes || can_overtake(launch, job);
+    if (may_go && !launch->plan) launch->plan = gpuflow_plan_ref(job->plan), launch->graph = job->graph;
+    const gboolean joins = may_go && can_join(launch, job);
     if (joins) {
-      size += job->size;
       copied += job->copied_size;
       scratch += job->scratch_size;
-      if (job != first &&
-          (size > backend->batch_limit || copied > MAX_COPIED || scratch > backend->scratch_limit))
+      if (launch->jobs.length && (launch->size + job->size > backend->batch_limit || copied > MAX_COPIED ||
+                                  scratch > backend->scratch_limit))
         return;
       g_queue_unlink(queue, link);
       g_queue_push_tail_link(&launch->jobs, link);
       job->chain->in_batch++;
+      launch->size += job->size, launch->n_light += job->is_light;
     }
     for (guint i = 0; i < job->n_nodes; i++) {
       GpuflowState *state = state_in(launch, &job->nodes[i]);
       if (state && joins) state->job = job, state->frames += job->nodes[i].frames;
+      if (state && joins && !overtakes) state->launch = launch->number;
       if (state && !joins) state->is_closed = TRUE;
     }
   }

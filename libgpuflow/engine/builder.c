@@ -184,7 +184,9 @@ void gpuflow_builder_tally(GpuflowBuilder *builder, GpuflowValue value, guint n_
       [GPUFLOW_TALLY_COPIES].integer = tallies.n_copies,
       [GPUFLOW_TALLY_BINS].integer = n_bins,
       [GPUFLOW_TALLY_LOW].f64 = low,
-      [GPUFLOW_TALLY_SPAN].f64 = high - low};
+      [GPUFLOW_TALLY_SPAN].f64 = high - low,
+      [GPUFLOW_TALLY_SCALE].f64 =
+          frexp(high - low, &(int){0}) == 0.5 && isnormal(n_bins / (high - low)) ? n_bins / (high - low) : 0};
   g_array_append_vals(program->constants, constants, GPUFLOW_TALLY_CONSTANTS);
   gpuflow_builder_append(builder, &instruction);
 }

@@ -87,7 +87,7 @@ void gpuflow_plan_dump(const GpuflowPlan *plan, const GpuflowJob *job) {
   write_sources(folder, gpuflow_plan_write_source(plan));
   for (guint i = 0; i < plan->passes->len; i++) {
     g_autofree char *inner = g_strdup_printf("%s/pass%u", folder, i);
-    if (gpuflow_plan_pass(plan, i)->phases)
-      write_sources(inner, gpuflow_routine_sources(gpuflow_plan_pass(plan, i)));
+    const GpuflowPass *pass = gpuflow_plan_pass(plan, i);
+    if (pass->phases) write_sources(inner, gpuflow_routine_sources(pass, 0, pass->phases->len));
   }
 }

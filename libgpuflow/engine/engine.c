@@ -2,7 +2,7 @@
 
 #include "base/spin.h"
 
-enum { TRIM_INTERVAL = G_TIME_SPAN_SECOND, LEAST_HALF = 4 };
+enum { TRIM_INTERVAL = G_TIME_SPAN_SECOND, LEAST_HALF = 4, LONG_LAUNCH = 2 << 20 };
 
 /* All the static functions here but the threads' own are called with the lock held. */
 
@@ -22,6 +22,14 @@ static gboolean can_start(const GpuflowEngine *engine) {
   const guint64 in_flight = engine->started - engine->finished;
   if (!in_flight || !is_deep(engine)) return in_flight < GPUFLOW_SLOTS;
   return in_flight == 1 && 4 * engine->queue.length >= 3 * count_running(engine);
+}
+
+/* A rush of light jobs takes turns with the others. */
+static gboolean can_overtake(const GpuflowEngine *engine) {
+  return engine->last_long > engine->finished && engine->n_light && !engine->is_stuck && engine->is_wanted &&
+         !engine->starter.is_taken &&
+         !(engine->has_overtaken && !((const GpuflowJob *)engine->queue.head->data)->is_light &&
+           can_start(engine));
 }
 
 /* The streams can send no more until some of their jobs are done, so a launch leaves half to run meanwhile.
@@ -45,25 +53,49 @@ static gboolean rouse(GpuflowWorker *worker, gboolean has_work) {
 /* Signalling is a system call even when nobody waits, and under the lock it would wake a thread only to block
  * it. */
 static void unlock_and_wake(GpuflowEngine *engine) {
-  gboolean starter = rouse(&engine->starter, can_start(engine));
+  gboolean starter = rouse(&engine->starter, can_start(engine) || can_overtake(engine));
   gboolean finisher = rouse(&engine->finisher, can_finish(engine));
   g_mutex_unlock(&engine->lock);
   if (starter) g_cond_signal(&engine->starter.wake);
   if (finisher) g_cond_signal(&engine->finisher.wake);
 }
 
-static void start_next(GpuflowEngine *engine) {
-  GpuflowLaunch *launch = &engine->launches[engine->started % GPUFLOW_SLOTS];
+static void take_batch(GpuflowEngine *engine, GpuflowLaunch *launch, guint64 number, guint most) {
   engine->starter.is_taken = TRUE;
-  launch->batch = engine->started + 1;
-  gpuflow_launch_take_batch(launch, &engine->queue, count_most_jobs(engine), engine->backend);
-  engine->last_count = launch->jobs.length;
+  launch->batch = ++engine->n_batches;
+  launch->number = number;
+  gpuflow_launch_take_batch(launch, &engine->queue, most, engine->backend);
+  engine->n_light -= launch->n_light;
   engine->is_wanted = engine->queue.length > 0;
+}
+
+static void start_next(GpuflowEngine *engine, gboolean is_awaited) {
+  GpuflowLaunch *launch = &engine->launches[engine->started % GPUFLOW_SLOTS];
+  take_batch(engine, launch, engine->started + 1, count_most_jobs(engine));
+  launch->is_alone = is_awaited && launch->jobs.length == 1;
+  engine->last_count = launch->jobs.length;
+  if (launch->size >= LONG_LAUNCH && !launch->n_light) engine->last_long = launch->number;
+  engine->has_overtaken = FALSE;
   unlock_and_wake(engine);
   gpuflow_launch_start(launch, engine->backend);
   gpuflow_lock(&engine->lock);
   engine->started++;
   engine->starter.is_taken = FALSE;
+}
+
+/* No other launch starts until this one is done, so its jobs' successors need not be held back. */
+static void overtake(GpuflowEngine *engine) {
+  GpuflowLaunch *launch = &engine->launches[GPUFLOW_OVERTAKING_SLOT];
+  take_batch(engine, launch, engine->finished, G_MAXUINT);
+  engine->is_stuck = !launch->jobs.length;
+  if (!engine->is_stuck) {
+    engine->is_overtaking = engine->has_overtaken = TRUE;
+    unlock_and_wake(engine);
+    gpuflow_launch_start(launch, engine->backend);
+    gpuflow_launch_finish(launch, engine->backend);
+    gpuflow_lock(&engine->lock);
+  }
+  engine->is_overtaking = engine->starter.is_taken = FALSE;
 }
 
 static void finish_next(GpuflowEngine *engine) {
@@ -73,7 +105,7 @@ static void finish_next(GpuflowEngine *engine) {
   gpuflow_launch_finish(launch, engine->backend);
   gpuflow_lock(&engine->lock);
   engine->finished++;
-  engine->finisher.is_taken = FALSE;
+  engine->is_stuck = engine->finisher.is_taken = FALSE;
 }
 
 static gboolean is_roused(gconstpointer worker) { return !((const GpuflowWorker *)worker)->is_resting; }
@@ -101,8 +133,10 @@ G_NORETURN static gpointer run_starter(gpointer data) {
       next_trim = now + TRIM_INTERVAL;
       gpuflow_lock(&engine->lock);
     }
-    if (can_start(engine))
-      start_next(engine);
+    if (can_overtake(engine))
+      overtake(engine);
+    else if (can_start(engine))
+      start_next(engine, FALSE);
     else
       rest(engine, &engine->starter, next_trim);
   }
@@ -128,6 +162,7 @@ gboolean gpuflow_engine_queue(GpuflowEngine *engine, GpuflowJob *job, GpuflowUrg
   engine->starter.is_taken |= runs_here;
   engine->is_wanted |= urgency != GPUFLOW_DEFERRED;
   g_queue_push_tail_link(&engine->queue, &job->link);
+  if (job->is_light) engine->n_light++, engine->is_stuck = FALSE;
   unlock_and_wake(engine);
   return runs_here;
 }
@@ -140,7 +175,7 @@ void gpuflow_engine_hurry(GpuflowEngine *engine) {
 
 void gpuflow_engine_run(GpuflowEngine *engine) {
   gpuflow_lock(&engine->lock);
-  start_next(engine);
+  start_next(engine, TRUE);
   finish_next(engine);
   unlock_and_wake(engine);
 }
@@ -153,7 +188,7 @@ GpuflowEngine *gpuflow_engine_new(GpuflowBackend *backend) {
   g_mutex_init(&engine->lock);
   g_cond_init(&engine->starter.wake);
   g_cond_init(&engine->finisher.wake);
-  for (guint i = 0; i < GPUFLOW_SLOTS; i++) gpuflow_launch_init(&engine->launches[i], i, engine->pool);
+  for (guint i = 0; i < GPUFLOW_ALL_SLOTS; i++) gpuflow_launch_init(&engine->launches[i], i, engine->pool);
   return engine;
 }
 
@@ -167,7 +202,8 @@ gboolean gpuflow_engine_start_threads(GpuflowEngine *engine, GError **error) {
 
 void gpuflow_engine_settle(GpuflowEngine *engine) {
   gpuflow_lock(&engine->lock);
-  for (guint64 started = engine->started; engine->finished < started; gpuflow_lock(&engine->lock)) {
+  for (guint64 started = engine->started; engine->finished < started || engine->is_overtaking;
+       gpuflow_lock(&engine->lock)) {
     g_mutex_unlock(&engine->lock);
     g_usleep(100);
   }

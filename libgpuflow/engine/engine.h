@@ -1,5 +1,6 @@
 /* The engine of one device. It launches whatever is queued as soon as a slot is free, and never waits for
- * more: batches form only while the device is busy. It lasts as long as the process. */
+ * more: batches form only while the device is busy. Light jobs overtake long launches. It lasts as long as
+ * the process. */
 #pragma once
 
 #include "engine/launch.h"
@@ -25,12 +26,16 @@ struct GpuflowEngine {
   GMutex lock;
   GQueue queue;
   gboolean is_wanted; /* the queue holds more than deferred jobs */
-  guint64 started, finished;
-  guint last_count; /* the jobs in the last launch started */
+  guint64 n_batches, started, finished;
+  guint64 last_long;                     /* the number of the last launch that is worth overtaking */
+  guint n_light;                         /* in the queue */
+  gboolean is_stuck;                     /* none of those could overtake, and nothing has changed since */
+  gboolean is_overtaking, has_overtaken; /* the second since the last launch that did not */
+  guint last_count;                      /* the jobs in the last launch started */
   GpuflowWorker starter, finisher;
 
   GPUFLOW_APART;
-  GpuflowLaunch launches[GPUFLOW_SLOTS];
+  GpuflowLaunch launches[GPUFLOW_ALL_SLOTS];
 };
 
 GpuflowEngine *gpuflow_engine_new(GpuflowBackend *backend);

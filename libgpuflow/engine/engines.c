@@ -57,7 +57,7 @@ void gpuflow_engine_release(GpuflowBackend *backend) {
   gpuflow_engine_settle(engine);
   if (engine->n_chains) return;
   gpuflow_engine_settle(engine); /* a launch that started meanwhile may have let go of the last chain */
-  for (guint i = 0; i < GPUFLOW_SLOTS; i++) {
+  for (guint i = 0; i < GPUFLOW_ALL_SLOTS; i++) {
     g_clear_pointer(&engine->launches[i].table, gpuflow_block_unref);
     g_clear_pointer(&engine->launches[i].device_table, gpuflow_block_unref);
   }

@@ -54,3 +54,11 @@ guint gpuflow_instructions_allocate(const GArray *instructions, guint *registers
   }
   return count;
 }
+
+gboolean gpuflow_instructions_tally_channels(const GArray *instructions) {
+  for (guint i = 0; i < instructions->len; i++)
+    if (gpuflow_instruction_at(instructions, i)->opcode == GPUFLOW_TALLY &&
+        gpuflow_instruction_at(instructions, i)->woven)
+      return TRUE;
+  return FALSE;
+}

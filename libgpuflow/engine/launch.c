@@ -37,8 +37,22 @@ void gpuflow_launch_upload(GpuflowLaunch *launch, const GpuflowBackend *backend,
     memcpy(copy.to, copy.from, copy.size);
 }
 
+/* One buffer's copies would take turns on the link, where a kernel uses both directions at once. */
+static gsize in_place_limit(const GpuflowLaunch *launch, const GpuflowBackend *backend,
+                            const GpuflowJob *job) {
+  const gsize limit = gpuflow_plan_in_place_limit(launch->plan, backend);
+  if (!launch->is_alone || job->copied_size <= limit || job->source.place == GPUFLOW_PLACE_DEVICE ||
+      !job->nodes[job->n_nodes - 1].to_host)
+    return limit;
+  const gboolean is_aligned =
+      (guintptr)job->source.data[0] % 16 == 0 &&
+      (job->layout.format.kind == GPUFLOW_SIGNAL ? job->layout.format.weave != GPUFLOW_WEAVE_STACKED
+                                                 : (job->source.pitch[0] | job->layout.width) % 16 == 0);
+  return is_aligned && backend->streams && backend->streams(launch->plan) ? G_MAXSIZE : limit;
+}
+
 static gboolean place_input(GpuflowLaunch *launch, const GpuflowBackend *backend, GpuflowJob *job,
-                            GpuflowStats *stats, GError **error) {
+                            gsize limit, GpuflowStats *stats, GError **error) {
   if (backend->device_place != GPUFLOW_PLACE_DEVICE || job->source.place == GPUFLOW_PLACE_DEVICE) return TRUE;
   GpuflowGeometry geometry;
   gpuflow_layout_measure(&job->layout, &geometry);
@@ -49,8 +63,7 @@ static gboolean place_input(GpuflowLaunch *launch, const GpuflowBackend *backend
     total += spans[i];
   }
   stats->bytes_uploaded += total;
-  for (guint i = 0; total > gpuflow_plan_in_place_limit(launch->plan, backend) && i < geometry.n_planes;
-       i++) {
+  for (guint i = 0; total > limit && i < geometry.n_planes; i++) {
     if (!spans[i]) continue;
     GpuflowTransfer copy = {take_scratch(launch, backend, spans[i], error), job->source.data[i], spans[i]};
     if (!copy.to) return FALSE;
@@ -61,7 +74,7 @@ static gboolean place_input(GpuflowLaunch *launch, const GpuflowBackend *backend
 }
 
 static gboolean place_result(GpuflowLaunch *launch, const GpuflowBackend *backend, GpuflowJob *job,
-                             guint index, GpuflowStats *stats, GError **error) {
+                             guint index, gsize limit, GpuflowStats *stats, GError **error) {
   GpuflowNode *node = &job->nodes[index];
   if (node->destination) return TRUE;
   GpuflowLayout layout = gpuflow_job_layout(job, (gint)index);
@@ -75,8 +88,7 @@ static gboolean place_result(GpuflowLaunch *launch, const GpuflowBackend *backen
     if (place == backend->device_place) return TRUE;
     stats->bytes_downloaded += geometry.size;
     /* A user's kernel may use atomics, which the link does not carry. */
-    if (geometry.size <= gpuflow_plan_in_place_limit(launch->plan, backend) && !launch->plan->has_user_kernel)
-      return TRUE;
+    if (geometry.size <= limit && !launch->plan->has_user_kernel) return TRUE;
   }
   GpuflowTransfer copy = {node->target, take_scratch(launch, backend, geometry.size, error), geometry.size};
   node->target = (guint8 *)copy.from;
@@ -123,9 +135,10 @@ static gboolean place_job(GpuflowLaunch *launch, const GpuflowBackend *backend, 
     g_propagate_error(error, g_error_copy(job->previous->error));
     return FALSE;
   }
-  if (!place_input(launch, backend, job, stats, error)) return FALSE;
+  const gsize limit = in_place_limit(launch, backend, job);
+  if (!place_input(launch, backend, job, limit, stats, error)) return FALSE;
   for (guint i = 0; i < job->n_nodes; i++)
-    if (plan->is_written[i] && !place_result(launch, backend, job, i, stats, error)) return FALSE;
+    if (plan->is_written[i] && !place_result(launch, backend, job, i, limit, stats, error)) return FALSE;
   for (guint i = 0; !job->previous && i < plan->passes->len; i++) {
     const GpuflowPass *pass = gpuflow_plan_pass(plan, i);
     for (guint j = 0; j < pass->memos->len; j++)

@@ -23,10 +23,14 @@ typedef struct {
 
 struct GpuflowLaunch {
   guint slot;
-  guint64 batch; /* counts up from 1 */
+  guint64 batch;     /* counts up from 1 */
+  guint64 number;    /* the same, without those that overtake; for one of those, that of the last to finish */
+  gboolean is_alone; /* the engine was idle, and its caller waits */
   GpuflowPlan *plan;
   gboolean graph;
   GQueue jobs;
+  guint n_light;
+  gsize size; /* of its jobs */
 
   /* What the back end does, in this order. */
   GArray *uploads; /* GpuflowTransfer */
@@ -47,7 +51,8 @@ struct GpuflowLaunch {
 
 void gpuflow_launch_init(GpuflowLaunch *launch, guint slot, GpuflowPool *pool);
 
-/* Moves the queue's first job into the launch, and others that can run with it, up to `most`. */
+/* Moves the queue's first job into the launch, and others that can run with it, up to `most`. One that
+ * overtakes gets only light jobs whose states are at rest, so it may get none. */
 void gpuflow_launch_take_batch(GpuflowLaunch *launch, GQueue *queue, guint most,
                                const GpuflowBackend *backend);
 

@@ -22,6 +22,7 @@ GpuflowValue gpuflow_builder_before(GpuflowBuilder *builder, GpuflowValue value)
   instruction.inputs[instruction.n_inputs++] = gpuflow_builder_cast(builder, value, builder->wide);
   if (builder->program->input.format.kind == GPUFLOW_SIGNAL)
     gpuflow_builder_add_memo(builder, &instruction, GPUFLOW_STATE_REAL);
+  instruction.woven = builder->program->input.format.weave == GPUFLOW_WEAVE_INTERLEAVED;
   builder->program->reach = MAX(builder->program->reach, 1);
   return gpuflow_builder_append(builder, &instruction);
 }

@@ -121,6 +121,11 @@ static gboolean needs_new_pass(const GpuflowJob *job, const GpuflowPass *pass, g
   if (last && last->input.format.weave != last->output.format.weave &&
       last->input.format.weave != GPUFLOW_WEAVE_MOSAIC)
     return TRUE;
+  /* A thread that goes from buffer to buffer can't add up many tiles first, and each channel is an atomic. */
+  if (program && (program->keeps_places || pass->keeps_places) &&
+      (gpuflow_instructions_tally_channels(program->instructions) ||
+       gpuflow_instructions_tally_channels(pass->instructions)))
+    return TRUE;
   for (guint i = pass->first_node; program && program->reach && i < node; i++) {
     const GpuflowProgram *earlier = job->nodes[i].program;
     if (earlier && (earlier->reach || earlier->keeps_places || program->reach > 1)) return TRUE;

@@ -92,6 +92,7 @@ typedef struct {
 /* What a step remembers. Its programs share it, and only the thread that launches touches it. */
 typedef struct {
   guint64 batch;          /* the last batch that looked at it */
+  guint64 launch;         /* the number of the last launch that took it, and did not overtake */
   gboolean is_closed;     /* an earlier job is left out of that batch, so no later one may go in */
   struct GpuflowJob *job; /* the last one that went in */
   gint64 frames;          /* of all those that did */
@@ -215,6 +216,9 @@ void gpuflow_instructions_mark_inputs(const GArray *instructions, gboolean *is_m
 
 /* The values that `value` is computed from, in order, ending with itself. The caller owns the array. */
 GArray *gpuflow_instructions_slice(const GArray *instructions, GpuflowValue value);
+
+/* Whether any is a tally of woven channels. */
+gboolean gpuflow_instructions_tally_channels(const GArray *instructions);
 
 /* Gives each value a register, reusing those whose values are dead, and returns how many that takes. */
 guint gpuflow_instructions_allocate(const GArray *instructions, guint *registers);

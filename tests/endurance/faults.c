@@ -138,7 +138,7 @@ static gboolean finish(GpuflowBackend *backend, GpuflowLaunch *launch, GError **
   X(CUDA, cuMemAlloc, 0, (CUdeviceptr *a, size_t b), (a, b), RETRIED)                                           \
   X(CUDA, cuMemHostAlloc, 0, (void **a, size_t b, unsigned c), (a, b, c), RETRIED)                              \
   X(CUDA, cuMemcpyAsync, 0, (CUdeviceptr a, CUdeviceptr b, size_t c, CUstream d), (a, b, c, d))                 \
-  X(CUDA, cuStreamCreate, 0, (CUstream *a, unsigned b), (a, b))                                                 \
+  X(CUDA, cuStreamCreateWithPriority, 0, (CUstream *a, unsigned b, int c), (a, b, c))                                                 \
   X(CUDA, cuStreamWaitEvent, 0, (CUstream a, CUevent b, unsigned c), (a, b, c))                                 \
   X(CUDA, cuEventCreate, 0, (CUevent *a, unsigned b), (a, b))                                                   \
   X(CUDA, cuEventRecord, 0, (CUevent a, CUstream b), (a, b))                                                    \
