@@ -69,28 +69,33 @@ def list_races(watch: Stopwatch) -> dict[str, Race]:
                      nvcodec(f"{NV12.source('pool')} ! cudaupload ! {CUDA} ! {DEVICE_SINK}", 64), 6, (HD, 0)),
         "wall-resident": Race(ours(GRAY.source("device"), f"{MOTION} ! {COUNT}", 64), peers.wall, 2),
         "detector": Race(ours(NV12.source("device"), f"{detector} ! {COUNT}", 4), peers.mog2, 25),
-        "vibration": Race(ours(CHANNELS.source("pageable"),
-                               "gpufir low=2000 high=5000 length=129 ! gpuabs ! gpuspectrum size=1024 overlap=0"),
-                          peers.vibration, 2, (128 * 4096, 128 * 513 * 4)),
     }
+    for name, memory in {"vibration": "pageable", "vibration-pinned": "pinned"}.items():
+        steps = "gpufir low=2000 high=5000 length=129 ! gpuabs ! gpuspectrum size=1024 overlap=0"
+        races[name] = Race(ours(CHANNELS.source(memory), steps), peers.vibration, 2, (128 * 4096, 128 * 513 * 4))
     if setup.clip:
         races["decode"] = Race(ours(decoding(setup), "gpuchangedetect report=all ! gpuevents", 16),
                                lambda: watch.median(f"{decoding(setup)} ! {CUDA} ! {DEVICE_SINK}", 16), 0.9)
     return races
 
 
+def hold(watch: Stopwatch, name: str, race: Race, alone: bool) -> Row:
+    ours, unit = race.ours(), "µs" if "latency" in name else "/s"
+    share = ours / watch.link(*race.link) if race.link else 0
+    link = f", {share:.0%} of the link" * bool(race.link)
+    if alone:
+        return Row(name, ours, unit, link.lstrip(", "))
+    theirs = race.peer()
+    ratio = theirs / ours if "latency" in name else ours / theirs
+    return Row(name, ratio, "×", f"{ours:.1f} against {theirs:.1f} {unit}{link}; the target is {race.target}",
+               ratio >= race.target or (ratio > 1 and share >= 0.9))
+
+
 def run(setup: Setup, only: str, alone: bool) -> Iterator[Row]:
     with Stopwatch(setup) as watch:
         for name, race in list_races(watch).items():
-            if not re.search(only, name):
-                continue
-            ours, unit = race.ours(), "µs" if "latency" in name else "/s"
-            share = ours / watch.link(*race.link) if race.link else 0
-            link = f", {share:.0%} of the link" * bool(race.link)
-            if alone:
-                yield Row(name, ours, unit, link.lstrip(", "))
-                continue
-            theirs = race.peer()
-            ratio = theirs / ours if "latency" in name else ours / theirs
-            yield Row(name, ratio, "×", f"{ours:.1f} against {theirs:.1f} {unit}{link}; the target is {race.target}",
-                      ratio >= race.target or (ratio > 1 and share >= 0.9))
+            try:
+                if re.search(only, name):
+                    yield hold(watch, name, race, alone)
+            except (ImportError, RuntimeError) as error:  # such as a peer that is not installed
+                yield Row(name, 0, "", str(error)[:300], False)
