@@ -7,6 +7,7 @@ sources = files(
   'cpu/fft.c',
   'cpu/gather.c',
   'cpu/mark.c',
+  'cpu/pieces.c',
   'cpu/resize.c',
   'cpu/routine.c',
   'cpu/samples.c',

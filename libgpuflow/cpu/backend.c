@@ -7,20 +7,21 @@
 #include <sys/mman.h>
 
 #include "base/parallel.h"
+#include "cpu/pieces.h"
 #include "cpu/routine.h"
-#include "cpu/schedule.h"
 #include "cuda/source.h"
 #include "engine/launch.h"
 
 /* Less than this is done sooner than another thread wakes. */
-enum { STRIPS_PER_THREAD = 64 };
+enum { PLACES_PER_THREAD = 64 << 10 };
 
 typedef struct {
   const GpuflowLaunch *launch;
   const GpuflowSchedule *schedule;
   guint pass;
   guint n_runs;
-  guint *first_piece; /* of each run */
+  const GpuflowCut *cuts;   /* of each run, */
+  const guint *first_piece; /* and where its pieces start */
   atomic_bool failed;
 } Work;
 
@@ -94,11 +95,9 @@ static void run_piece(gpointer data, guint index) {
   guint run = 0;
   for (guint step = 1U << g_bit_storage(work->n_runs); step; step /= 2)
     if (run + step < work->n_runs && work->first_piece[run + step] <= index) run += step;
-  const GpuflowTask *task = gpuflow_launch_task(work->launch, work->pass, run);
-  guint64 first = (guint64)(index - work->first_piece[run]) * GPUFLOW_PIECE_STRIPS,
-          count = gpuflow_schedule_count_strips(work->schedule, task);
-  const GpuflowTask *tasks = gpuflow_launch_task(work->launch, work->pass, 0);
-  if (!gpuflow_schedule_run(work->schedule, tasks, task, first, MIN(first + GPUFLOW_PIECE_STRIPS, count)))
+  if (!gpuflow_piece_run(work->schedule, gpuflow_launch_task(work->launch, work->pass, 0),
+                         gpuflow_launch_task(work->launch, work->pass, run), &work->cuts[run],
+                         index - work->first_piece[run]))
     work->failed = TRUE;
 }
 
@@ -110,16 +109,18 @@ static gboolean run_pass(const GpuflowLaunch *launch, guint pass) {
   const GpuflowSchedule *schedule = &g_array_index((GArray *)launch->plan->code, GpuflowSchedule, pass);
   guint n_runs = g_array_index(launch->passes, GpuflowLaunchPass, pass).n_runs, n_pieces = 0;
   g_autofree guint *first_piece = g_new(guint, n_runs);
-  guint64 n_strips = 0;
-  for (guint i = 0; i < launch->n_tasks; i++) {
-    guint64 count = gpuflow_schedule_count_strips(schedule, gpuflow_launch_task(launch, pass, i));
-    n_strips += count;
-    if (i >= n_runs) continue;
+  g_autofree GpuflowCut *cuts = g_new(GpuflowCut, n_runs);
+  guint64 n_places = 0;
+  for (guint i = 0; i < launch->n_tasks; i++)
+    n_places += gpuflow_launch_task(launch, pass, i)->columns * gpuflow_launch_task(launch, pass, i)->rows;
+  const guint threads = CLAMP(n_places / PLACES_PER_THREAD, 1, G_MAXUINT);
+  for (guint i = 0; i < n_runs; i++) {
+    cuts[i] = gpuflow_cut(schedule, gpuflow_launch_task(launch, pass, i), n_runs);
     first_piece[i] = n_pieces;
-    n_pieces += gpuflow_divide_up(count, GPUFLOW_PIECE_STRIPS);
+    n_pieces += cuts[i].n_pieces;
   }
-  Work work = {launch, schedule, pass, n_runs, first_piece, FALSE};
-  gpuflow_parallel_for(n_pieces, CLAMP(n_strips / STRIPS_PER_THREAD, 1, G_MAXUINT), run_piece, &work);
+  Work work = {launch, schedule, pass, n_runs, cuts, first_piece, FALSE};
+  gpuflow_parallel_for(n_pieces, threads, run_piece, &work);
   return !work.failed;
 }
 

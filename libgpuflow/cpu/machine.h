@@ -1,7 +1,7 @@
 /* What runs a pass's instructions on one thread. */
 #pragma once
 
-#include "cpu/schedule.h"
+#include "cpu/pieces.h"
 
 /* The odd cache line keeps the strips from all falling on the same cache sets. */
 enum { REGISTER_SIZE = GPUFLOW_STRIP_LANES * sizeof(double) + 448, MARGIN_SIZE = 128 };
@@ -21,6 +21,7 @@ typedef struct {
 
 typedef struct Machine {
   const GpuflowSchedule *schedule;
+  const GpuflowCut *cut;
   const guint8 *tasks;
   const GpuflowTask *task;
   guint8 *registers;
@@ -58,6 +59,9 @@ static inline gsize lane_size(const GpuflowInstruction *instruction) { return in
 /* `span` is in full-size pixels. The value goes into `out`, or if that is NULL into its own register; one
  * that lies in memory already, which no gather computes again, stays there. */
 void gpuflow_machine_run(Machine *machine, GpuflowValue index, Span span, guint8 *out);
+
+/* Runs the whole pass on a strip. */
+void gpuflow_machine_run_all(Machine *machine, Span span);
 
 /* The instructions that read neighbours. `span` is in the instruction's own places. */
 void gpuflow_machine_before(const Machine *machine, GpuflowValue index, Span span, guint8 *out);

@@ -4,9 +4,8 @@
 
 #include "engine/plan.h"
 
-/* The longest strip, and how many of them a thread takes at once. Such a piece's state stays in the
- * second-level cache from one buffer to the next. */
-enum { GPUFLOW_STRIP_LANES = 2048, GPUFLOW_PIECE_STRIPS = 32 };
+/* The longest strip. */
+enum { GPUFLOW_STRIP_LANES = 2048 };
 
 typedef struct {
   guint reg;            /* the strip that holds its value */
@@ -25,11 +24,3 @@ typedef struct {
 
 void gpuflow_schedule_init(GpuflowSchedule *schedule, const GpuflowPass *pass);
 void gpuflow_schedule_clear(gpointer data);
-
-/* How many strips a task has. */
-guint64 gpuflow_schedule_count_strips(const GpuflowSchedule *schedule, const GpuflowTask *task);
-
-/* Runs some strips of one of a pass's `tasks`, and of those that follow it. Fails only if this thread gets no
- * memory for them. */
-gboolean gpuflow_schedule_run(const GpuflowSchedule *schedule, gconstpointer tasks, const GpuflowTask *task,
-                              guint64 first_strip, guint64 end_strip);

@@ -1,5 +1,4 @@
 /* Runs a pass's instructions on strips. kernels/skeleton/ does the same for a GPU's tiles. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/numbers.h"
@@ -8,14 +7,24 @@
 #include "cpu/samples.h"
 #include "cpu/tally.h"
 
+/* Asks for `size` bytes of the strip after the next, where this one has them `at` and the next `way` further
+ * along the row. The processor does not fetch ahead by itself while the loops in between run. */
+GPUFLOW_INLINE void fetch_ahead(const Machine *machine, const guint8 *at, gsize size, gint64 way,
+                                gint64 pitch) {
+  const guintptr later = (guintptr)at + 2 * (machine->schedule->n_rows ? pitch : way);
+#pragma GCC unroll 4
+  for (gsize i = 0; i < size; i += 64) __builtin_prefetch((const void *)(later + i));
+}
+
 static void load(const Machine *machine, const GpuflowInstruction *instruction, Span span, void *out) {
   const GpuflowFormat *format = &gpuflow_pass_port(machine->schedule->pass, instruction->port)->format;
   const GpuflowComponent *component = &format->components[instruction->component];
   const GpuflowPort *port = port_of(machine, instruction);
   const guint8 *cells = port->data + span.row * port->pitch + span.column * component->step;
-  /* The processor does not foresee strips that go down the image. */
-  for (gssize i = 0; machine->schedule->n_rows && i < (gssize)span.count * component->step; i += 64)
-    __builtin_prefetch((const void *)((guintptr)cells + 2 * port->pitch + i), 0, 2);
+  /* The components of a plane share that out. */
+  const gssize count = span.count;
+  fetch_ahead(machine, cells + count * component->offset, count * gpuflow_type_size(format->type),
+              count * component->step, port->pitch);
   gpuflow_cpu_load(format->type, component->offset, component->step, cells, span.count, out);
 }
 
@@ -60,6 +69,7 @@ static void store(const Machine *machine, const GpuflowInstruction *instruction,
   int count = (int)gpuflow_shift_up(span.count, first->x_shift);
   guint8 *cells = port->data + span.row * port->pitch + (span.column >> first->x_shift) * first->step;
   const void *strips[GPUFLOW_MAX_INPUTS] = {0};
+  fetch_ahead(machine, cells, (gsize)count * first->step, (gint64)count * first->step, port->pitch);
   for (guint i = 0; i < instruction->n_inputs; i++)
     strips[gpuflow_port_component(use, i)->offset / size] = machine->values[instruction->inputs[i]].data;
 
@@ -80,7 +90,8 @@ static void store(const Machine *machine, const GpuflowInstruction *instruction,
   }
   const guint32 rows = gpuflow_shift_up(machine->task->rows, instruction->y_shift);
   const gboolean has_spare_row = use->format.interlaced && instruction->y_shift;
-  if (ends_row) gpuflow_port_pad(port, span.row, !has_spare_row && span.row + 1 == rows);
+  const guint32 row = machine->cut->is_flat ? rows - 1 : span.row;
+  if (ends_row) gpuflow_port_pad(port, row, !has_spare_row && row + 1 == rows);
   if (has_spare_row && span.row < rows && gpuflow_task_repeats_row(machine->task, port, span.row))
     store(machine, instruction, (Span){span.column, rows, span.count}, ends_row);
 }
@@ -132,8 +143,7 @@ static void tally(const Machine *machine, const GpuflowInstruction *instruction,
         instruction->woven ? gpuflow_task_channel(machine->task, span.column + first, span.row) : 0;
     gpuflow_cpu_tally(instruction->wide, instruction->is_small, values + first * lane_size(instruction),
                       (int)gpuflow_divide_up(span.count - first, period), period,
-                      gpuflow_tally_find(machine->tasks, constants, channel, span.row / GPUFLOW_PIECE_STRIPS),
-                      constants);
+                      gpuflow_tally_find(machine->tasks, constants, channel, span.row / 32), constants);
   }
 }
 
@@ -162,6 +172,8 @@ static void apply(const Machine *machine, const GpuflowInstruction *instruction,
     const GpuflowMemo *memo = memo_of(machine, instruction);
     strip.age = (double)memo->age;
     strip.state = memo->data + span.row * memo->pitch + span.column * gpuflow_type_size(type);
+    const gint64 size = (gint64)span.count * gpuflow_type_size(type);
+    fetch_ahead(machine, strip.state, size, size, memo->pitch);
     if (!gpuflow_type_is_float(type)) {
       packed_state = strip.state;
       strip.state = temporary(machine);
@@ -189,6 +201,8 @@ static const void *kept(const Machine *machine, const GpuflowInstruction *instru
   const GpuflowMemo *memo = memo_of(machine, instruction);
   const GpuflowType type = instruction->memo_type;
   guint8 *at = memo->data + span.row * memo->pitch + span.column * gpuflow_type_size(type);
+  const gint64 size = (gint64)span.count * gpuflow_type_size(type);
+  fetch_ahead(machine, at, size, size, memo->pitch);
   if (instruction->opcode == GPUFLOW_TABLE) return at;
   const gint64 turn = instruction->sums ? machine->task->rows * memo->pitch : 0;
   if (memo->age && !(turn && memo->first_turn))
@@ -206,7 +220,7 @@ void gpuflow_machine_run(Machine *machine, GpuflowValue index, Span span, guint8
   const GpuflowInstruction *instruction =
       gpuflow_instruction_at(machine->schedule->pass->instructions, index);
   if (span.row & instruction->y_shift) return;
-  gboolean ends_row = span.column + span.count == machine->task->columns;
+  gboolean ends_row = span.column + span.count == machine->cut->columns;
   span = (Span){span.column >> instruction->x_shift, span.row >> instruction->y_shift,
                 (int)gpuflow_shift_up(span.count, instruction->x_shift)};
   if (!out) out = register_at(machine, machine->schedule->instructions[index].reg);
@@ -257,53 +271,7 @@ void gpuflow_machine_run(Machine *machine, GpuflowValue index, Span span, guint8
   machine->values[index] = value;
 }
 
-/* This thread's own memory, which starts with its size. */
-static guint8 *thread_scratch(gsize size) {
-  enum { HEADER = 64 };
-  static GPrivate scratch = G_PRIVATE_INIT(free);
-  gsize *memory = g_private_get(&scratch);
-  if (!memory || *memory < size) {
-    memory = aligned_alloc(HEADER, gpuflow_round_up(HEADER + size, HEADER));
-    g_private_replace(&scratch, memory);
-    if (!memory) return NULL;
-    *memory = size;
-  }
-  return (guint8 *)memory + HEADER;
-}
-
-/* A strip that goes down the image has more to set up, and its memory comes sooner in whole rows. */
-static int count_lanes(const GpuflowSchedule *schedule) {
-  return schedule->n_rows ? GPUFLOW_STRIP_LANES : GPUFLOW_STRIP_LANES / 2;
-}
-
-guint64 gpuflow_schedule_count_strips(const GpuflowSchedule *schedule, const GpuflowTask *task) {
-  return gpuflow_divide_up(task->columns, count_lanes(schedule)) * task->rows;
-}
-
-gboolean gpuflow_schedule_run(const GpuflowSchedule *schedule, gconstpointer tasks, const GpuflowTask *task,
-                              guint64 first_strip, guint64 end_strip) {
-  guint count = schedule->pass->instructions->len;
-  gsize registers_size = (gsize)schedule->n_registers * REGISTER_SIZE;
-  gsize rows_size = (gsize)schedule->n_rows * REGISTER_SIZE, numbers_size = schedule->n_rows * sizeof(gint64);
-  guint8 *scratch = thread_scratch(2 * (registers_size + count * sizeof(Value)) + rows_size + numbers_size);
-  if (!scratch) return FALSE;
-  guint8 *rows = scratch + 2 * registers_size;
-  Value *values = (Value *)(rows + rows_size + numbers_size);
-  Machine spare = {schedule, tasks, task, scratch + registers_size, values + count, NULL};
-  Machine machine = {schedule, tasks, task, scratch, values, &spare, rows, (gint64 *)(rows + rows_size)};
-
-  const int lanes = count_lanes(schedule);
-  guint64 in_row = gpuflow_divide_up(task->columns, lanes);
-  for (;; machine.task = linked(&machine, machine.task->next)) {
-    for (guint64 strip = first_strip; strip < end_strip; strip++) {
-      /* Going down the image, each strip finds most of what its gathers need from the one above. */
-      Span span = schedule->n_rows ? (Span){(gint64)(strip / task->rows) * lanes, strip % task->rows}
-                                   : (Span){(gint64)(strip % in_row) * lanes, strip / in_row};
-      if (strip == first_strip || span.row == 0) memset(machine.row_numbers, -1, numbers_size);
-      span.count = (int)MIN(task->columns - span.column, lanes);
-      for (GpuflowValue i = 0; i < count; i++)
-        if (schedule->instructions[i].runs) gpuflow_machine_run(&machine, i, span, NULL);
-    }
-    if (!machine.task->next) return TRUE;
-  }
+void gpuflow_machine_run_all(Machine *machine, Span span) {
+  for (GpuflowValue i = 0; i < machine->schedule->pass->instructions->len; i++)
+    if (machine->schedule->instructions[i].runs) gpuflow_machine_run(machine, i, span, NULL);
 }

@@ -1,0 +1,98 @@
+#include "cpu/pieces.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/numbers.h"
+#include "base/parallel.h"
+#include "cpu/machine.h"
+
+/* The places in a piece. It starts with nothing fetched ahead, so larger is better while each thread gets
+ * several; but its state should stay in the second-level cache from one buffer to the next. */
+enum { LEAST_PLACES = 32 << 10, MOST_WITH_STATE = 64 << 10, MOST_PLACES = 256 << 10, PIECES_PER_THREAD = 4 };
+
+/* The widest vector of the narrowest lanes. */
+enum { WHOLE_VECTOR = 64 };
+
+/* Whether no instruction tells one row from another, and no plane has a gap between them. */
+static gboolean is_flat(const GpuflowSchedule *schedule, const GpuflowTask *task) {
+  const GpuflowPass *pass = schedule->pass;
+  const GpuflowConstant *constants = (const GpuflowConstant *)((const guint8 *)task + pass->constants_offset);
+  if (task->rows == 1 || pass->memos->len) return FALSE;
+  for (guint i = 0; i < pass->instructions->len; i++) {
+    const GpuflowInstruction *instruction = gpuflow_instruction_at(pass->instructions, i);
+    if (instruction->x_shift || instruction->y_shift) return FALSE;
+    if (instruction->opcode == GPUFLOW_LOAD || instruction->opcode == GPUFLOW_STORE) {
+      const GpuflowComponent *first = gpuflow_port_component(gpuflow_pass_port(pass, instruction->port), 0);
+      const GpuflowPort *port = (const GpuflowPort *)(task + 1) + instruction->port;
+      if (first->x_shift || port->pitch != task->columns * first->step) return FALSE;
+    } else if (instruction->opcode == GPUFLOW_CONSTANT) {
+      if (instruction->woven && constants[instruction->constant + 1].integer) return FALSE;
+    } else if (instruction->opcode != GPUFLOW_APPLY && instruction->opcode != GPUFLOW_CAST &&
+               (instruction->opcode != GPUFLOW_TALLY || instruction->woven)) {
+      return FALSE;
+    }
+  }
+  return TRUE;
+}
+
+GpuflowCut gpuflow_cut(const GpuflowSchedule *schedule, const GpuflowTask *task, guint n_tasks) {
+  const gint64 all = task->columns * task->rows;
+  if (!all) return (GpuflowCut){0};
+  GpuflowCut cut = {task->columns, task->rows, is_flat(schedule, task)};
+  if (cut.is_flat) cut.columns = all, cut.rows = 1;
+  /* A strip that goes down the image has more to set up, and its memory comes sooner in whole rows. */
+  const guint64 in_row =
+      gpuflow_divide_up(cut.columns, schedule->n_rows ? GPUFLOW_STRIP_LANES : GPUFLOW_STRIP_LANES / 2);
+  cut.lanes = (int)gpuflow_round_up(gpuflow_divide_up(cut.columns, in_row), WHOLE_VECTOR);
+
+  const gint64 share =
+      all <= LEAST_PLACES ? all : all * n_tasks / (PIECES_PER_THREAD * gpuflow_parallel_count_threads());
+  const gint64 places =
+      CLAMP(share, LEAST_PLACES, schedule->pass->keeps_places ? MOST_WITH_STATE : MOST_PLACES);
+  /* Going down the image, each strip finds most of what its gathers need from the one above. */
+  cut.piece_columns = MIN(cut.columns, schedule->n_rows ? cut.lanes : places / cut.lanes * cut.lanes);
+  cut.piece_rows = gpuflow_round_up(places / cut.piece_columns, 2);
+  cut.pieces_across = gpuflow_divide_up(cut.columns, cut.piece_columns);
+  cut.n_pieces = cut.pieces_across * gpuflow_divide_up(cut.rows, cut.piece_rows);
+  return cut;
+}
+
+/* This thread's own memory, which starts with its size. */
+static guint8 *thread_scratch(gsize size) {
+  enum { HEADER = 64 };
+  static GPrivate scratch = G_PRIVATE_INIT(free);
+  gsize *memory = g_private_get(&scratch);
+  if (!memory || *memory < size) {
+    memory = aligned_alloc(HEADER, gpuflow_round_up(HEADER + size, HEADER));
+    g_private_replace(&scratch, memory);
+    if (!memory) return NULL;
+    *memory = size;
+  }
+  return (guint8 *)memory + HEADER;
+}
+
+gboolean gpuflow_piece_run(const GpuflowSchedule *schedule, gconstpointer tasks, const GpuflowTask *task,
+                           const GpuflowCut *cut, guint piece) {
+  guint count = schedule->pass->instructions->len;
+  gsize registers_size = (gsize)schedule->n_registers * REGISTER_SIZE;
+  gsize rows_size = (gsize)schedule->n_rows * REGISTER_SIZE, numbers_size = schedule->n_rows * sizeof(gint64);
+  guint8 *scratch = thread_scratch(2 * (registers_size + count * sizeof(Value)) + rows_size + numbers_size);
+  if (!scratch) return FALSE;
+  guint8 *rows = scratch + 2 * registers_size;
+  Value *values = (Value *)(rows + rows_size + numbers_size);
+  Machine spare = {schedule, cut, tasks, task, scratch + registers_size, values + count, NULL};
+  Machine machine = {schedule, cut, tasks, task, scratch, values, &spare, rows, (gint64 *)(rows + rows_size)};
+
+  const gint64 left = piece % cut->pieces_across * cut->piece_columns,
+               right = MIN(left + cut->piece_columns, cut->columns);
+  const guint32 top = piece / cut->pieces_across * cut->piece_rows,
+                bottom = MIN(top + cut->piece_rows, cut->rows);
+  for (;; machine.task = linked(&machine, machine.task->next)) {
+    memset(machine.row_numbers, -1, numbers_size);
+    for (guint32 row = top; row < bottom; row++)
+      for (gint64 column = left; column < right; column += cut->lanes)
+        gpuflow_machine_run_all(&machine, (Span){column, row, (int)MIN(right - column, cut->lanes)});
+    if (!machine.task->next) return TRUE;
+  }
+}
