@@ -24,8 +24,12 @@ static GpuflowValue check_component(GpuflowBuilder *builder, guint component) {
 
 GpuflowInstruction gpuflow_builder_like(GpuflowBuilder *builder, GpuflowOpcode opcode, GpuflowValue value) {
   const GpuflowInstruction *model = source_of(builder, value);
-  return (GpuflowInstruction){
+  const GpuflowFormat *format = &builder->program->input.format;
+  GpuflowInstruction instruction = {
       .opcode = opcode, .wide = builder->wide, .x_shift = model->x_shift, .y_shift = model->y_shift};
+  if (opcode == GPUFLOW_WINDOW || opcode == GPUFLOW_AROUND || opcode == GPUFLOW_TALLY)
+    instruction.sample_type = value < format->n_components && !builder->wide ? format->type : GPUFLOW_F64;
+  return instruction;
 }
 
 static gboolean has_size_of(const GpuflowInstruction *a, const GpuflowInstruction *b) {

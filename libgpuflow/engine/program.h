@@ -62,7 +62,10 @@ typedef struct {
     guint8 radius;   /* of a window */
     guint8 is_small; /* of a tally: a float holds the sum of a tile's squares exactly */
   };
-  guint8 wide; /* double, not float */
+  union {
+    guint8 wide; /* double, not float */
+    guint8 lane; /* GpuflowLane, in the CPU's own copy */
+  };
   guint8 x_shift, y_shift;
   guint8 rounds, woven, remembers;
   union {
@@ -71,7 +74,10 @@ typedef struct {
     guint8 by_fields; /* of a resampling or a resize */
     guint8 sums;      /* of an earlier frame: see gpuflow_builder_last_round() */
   };
-  guint8 memo_type; /* GpuflowType */
+  union {
+    guint8 memo_type;   /* GpuflowType */
+    guint8 sample_type; /* of a window, a square or a tally: a GpuflowType that holds its input */
+  };
   guint8 from_operand;
 } GpuflowInstruction;
 
