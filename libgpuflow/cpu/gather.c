@@ -3,6 +3,7 @@
 
 #include "base/numbers.h"
 #include "cpu/machine.h"
+#include "kernels/samples.h"
 
 const void *gpuflow_machine_compute_again(const Machine *machine, GpuflowValue index, const GpuflowTask *task,
                                           Span span, guint8 *out) {
@@ -15,8 +16,7 @@ const void *gpuflow_machine_compute_again(const Machine *machine, GpuflowValue i
 }
 
 void gpuflow_machine_before(const Machine *machine, GpuflowValue index, Span span, guint8 *out) {
-  const GpuflowInstruction *instruction =
-      gpuflow_instruction_at(machine->schedule->pass->instructions, index);
+  const GpuflowInstruction *instruction = instruction_of(machine, index);
   const GpuflowTask *task = machine->task;
   const GpuflowMemo *history = instruction->remembers ? memo_of(machine, instruction) : NULL;
   const guint8 *here = machine->values[instruction->inputs[0]].data;
@@ -49,13 +49,14 @@ void gpuflow_machine_before(const Machine *machine, GpuflowValue index, Span spa
            here + (from - span.column) * size, (span.column + span.count - from) * size);
 }
 
-/* Three taps with the start, then two at a time. */
 static void fold(const Machine *machine, const GpuflowInstruction *window, const void *const *taps, int count,
                  void *out) {
-  const GpuflowConstant *weights = constants_of(machine) + window->constant;
-  for (int tap = 0; tap < 2 * window->radius; tap += 2)
-    window->formula->folds[window->wide](&(GpuflowFold){
-        count, {tap ? NULL : taps[0], taps[tap + 1], taps[tap + 2]}, weights + tap, window->start, out});
+  GpuflowFold fold = {
+      count, 2 * window->radius + 1, taps, constants_of(machine) + window->constant, window->start, out};
+  /* Whole lanes have no infinities. */
+  if (gpuflow_lane_is_whole(window->lane))
+    fold.start = CLAMP(fold.start, 0, gpuflow_integer_mask(gpuflow_lane_type(window->lane)));
+  window->formula->folds[window->lane](&fold);
 }
 
 /* The columns in reach of a strip, and those of them that the image has. */
@@ -69,14 +70,21 @@ static Reach reach_of(const Machine *machine, const GpuflowInstruction *gather, 
   return (Reach){left, right, MAX(left, 0), MIN(right, columns), columns - 1};
 }
 
+static void copy_lane(guint8 *to, const guint8 *from, gssize size) {
+  size == 1   ? memcpy(to, from, 1)
+  : size == 2 ? memcpy(to, from, 2)
+  : size == 4 ? memcpy(to, from, 4)
+              : memcpy(to, from, 8);
+}
+
 /* `inside` holds the first column that the image has. */
 static void fill_edges(const GpuflowInstruction *gather, const Reach *reach, guint8 *inside) {
   const gssize size = (gssize)lane_size(gather);
   for (int x = reach->left; x < reach->right; x++) {
     if (x == reach->first) x = reach->end;
     if (x < reach->right)
-      memcpy(inside + (x - reach->first) * size,
-             inside + (gpuflow_place_within(x, reach->last, gather->mirrors) - reach->first) * size, size);
+      copy_lane(inside + (x - reach->first) * size,
+                inside + (gpuflow_place_within(x, reach->last, gather->mirrors) - reach->first) * size, size);
   }
 }
 
@@ -84,7 +92,7 @@ static void fill_edges(const GpuflowInstruction *gather, const Reach *reach, gui
  * strip above. */
 static void find_rows(const Machine *machine, GpuflowValue index, Span span, const Reach *reach,
                       const void **taps) {
-  const GpuflowInstruction *gather = gpuflow_instruction_at(machine->schedule->pass->instructions, index);
+  const GpuflowInstruction *gather = instruction_of(machine, index);
   for (int tap = 0, n_taps = 2 * gather->radius + 1; tap < n_taps; tap++) {
     const guint32 row = gpuflow_task_row_near(machine->task, span.row << gather->y_shift,
                                               tap - gather->radius, gather->y_shift, gather->mirrors);
@@ -101,9 +109,9 @@ static void find_rows(const Machine *machine, GpuflowValue index, Span span, con
 }
 
 void gpuflow_machine_window(const Machine *machine, GpuflowValue index, Span span, guint8 *out) {
-  const GpuflowInstruction *window = gpuflow_instruction_at(machine->schedule->pass->instructions, index);
+  const GpuflowInstruction *window = instruction_of(machine, index);
   const Reach reach = reach_of(machine, window, span);
-  const void *taps[2 * GPUFLOW_MAX_RADIUS + 1] = {0};
+  const void *taps[2 * GPUFLOW_MAX_RADIUS + 1];
   guint8 *inside = (guint8 *)temporary(machine) + MARGIN_SIZE;
   find_rows(machine, index, span, &reach, taps);
   fold(machine, window, taps, reach.end - reach.first, inside);
@@ -115,7 +123,7 @@ void gpuflow_machine_window(const Machine *machine, GpuflowValue index, Span spa
 
 /* Its value is a pointer to the leftmost column of each row. */
 void gpuflow_machine_around(const Machine *machine, GpuflowValue index, Span span, guint8 *out) {
-  const GpuflowInstruction *around = gpuflow_instruction_at(machine->schedule->pass->instructions, index);
+  const GpuflowInstruction *around = instruction_of(machine, index);
   const Reach reach = reach_of(machine, around, span);
   const void **rows = (const void **)out;
   find_rows(machine, index, span, &reach, rows);

@@ -1,6 +1,7 @@
 /* What runs a pass's instructions on one thread. */
 #pragma once
 
+#include "cpu/lanes.h"
 #include "cpu/pieces.h"
 
 /* The odd cache line keeps the strips from all falling on the same cache sets. */
@@ -29,9 +30,16 @@ typedef struct Machine {
   struct Machine *spare; /* for gathers to compute their neighbours in */
   guint8 *rows;          /* windows keep their input's last rows here, a register for each */
   gint64 *row_numbers;   /* which row each of those holds, of this task and this strip's columns; or -1 */
+  guint8 *pending;       /* what each tally has yet to settle */
+  gsize pending_size;
+  guint piece;
 } Machine;
 
 static inline gconstpointer linked(const Machine *machine, gint64 link) { return machine->tasks + link; }
+
+static inline const GpuflowInstruction *instruction_of(const Machine *machine, GpuflowValue index) {
+  return gpuflow_instruction_at(machine->schedule->code, index);
+}
 
 static inline const GpuflowPort *port_of(const Machine *machine, const GpuflowInstruction *instruction) {
   return (const GpuflowPort *)(machine->task + 1) + instruction->port;
@@ -54,7 +62,9 @@ static inline gpointer temporary(const Machine *machine) {
   return register_at(machine, machine->schedule->n_registers - 1);
 }
 
-static inline gsize lane_size(const GpuflowInstruction *instruction) { return instruction->wide ? 8 : 4; }
+static inline gsize lane_size(const GpuflowInstruction *instruction) {
+  return gpuflow_type_size(gpuflow_lane_type(instruction->lane));
+}
 
 /* `span` is in full-size pixels. The value goes into `out`, or if that is NULL into its own register; one
  * that lies in memory already, which no gather computes again, stays there. */
@@ -62,6 +72,12 @@ void gpuflow_machine_run(Machine *machine, GpuflowValue index, Span span, guint8
 
 /* Runs the whole pass on a strip. */
 void gpuflow_machine_run_all(Machine *machine, Span span);
+
+/* A tally's sums stay with the thread until they are settled, at the end of each task's piece. */
+gsize gpuflow_machine_measure_pending(const GpuflowTask *task);
+void gpuflow_machine_open_tallies(const Machine *machine);
+void gpuflow_machine_tally(const Machine *machine, GpuflowValue index, Span span);
+void gpuflow_machine_settle_tallies(const Machine *machine);
 
 /* The instructions that read neighbours. `span` is in the instruction's own places. */
 void gpuflow_machine_before(const Machine *machine, GpuflowValue index, Span span, guint8 *out);

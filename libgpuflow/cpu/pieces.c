@@ -41,9 +41,7 @@ GpuflowCut gpuflow_cut(const GpuflowSchedule *schedule, const GpuflowTask *task,
   if (!all) return (GpuflowCut){0};
   GpuflowCut cut = {task->columns, task->rows, is_flat(schedule, task)};
   if (cut.is_flat) cut.columns = all, cut.rows = 1;
-  /* A strip that goes down the image has more to set up, and its memory comes sooner in whole rows. */
-  const guint64 in_row =
-      gpuflow_divide_up(cut.columns, schedule->n_rows ? GPUFLOW_STRIP_LANES : GPUFLOW_STRIP_LANES / 2);
+  const guint64 in_row = gpuflow_divide_up(cut.columns, schedule->most_lanes);
   cut.lanes = (int)gpuflow_round_up(gpuflow_divide_up(cut.columns, in_row), WHOLE_VECTOR);
 
   const gint64 share =
@@ -74,15 +72,21 @@ static guint8 *thread_scratch(gsize size) {
 
 gboolean gpuflow_piece_run(const GpuflowSchedule *schedule, gconstpointer tasks, const GpuflowTask *task,
                            const GpuflowCut *cut, guint piece) {
-  guint count = schedule->pass->instructions->len;
+  guint count = schedule->code->len;
   gsize registers_size = (gsize)schedule->n_registers * REGISTER_SIZE;
   gsize rows_size = (gsize)schedule->n_rows * REGISTER_SIZE, numbers_size = schedule->n_rows * sizeof(gint64);
-  guint8 *scratch = thread_scratch(2 * (registers_size + count * sizeof(Value)) + rows_size + numbers_size);
+  const gsize pending_size = schedule->n_tallies ? gpuflow_machine_measure_pending(task) : 0,
+              tallies_size = schedule->n_tallies * pending_size;
+  guint8 *scratch =
+      thread_scratch(2 * (registers_size + count * sizeof(Value)) + tallies_size + rows_size + numbers_size);
   if (!scratch) return FALSE;
-  guint8 *rows = scratch + 2 * registers_size;
+  guint8 *pending = scratch + 2 * registers_size, *rows = pending + tallies_size;
   Value *values = (Value *)(rows + rows_size + numbers_size);
   Machine spare = {schedule, cut, tasks, task, scratch + registers_size, values + count, NULL};
-  Machine machine = {schedule, cut, tasks, task, scratch, values, &spare, rows, (gint64 *)(rows + rows_size)};
+  Machine machine = {
+      schedule, cut,          tasks, task, scratch, values, &spare, rows, (gint64 *)(rows + rows_size),
+      pending,  pending_size, piece};
+  gpuflow_machine_open_tallies(&machine);
 
   const gint64 left = piece % cut->pieces_across * cut->piece_columns,
                right = MIN(left + cut->piece_columns, cut->columns);
@@ -93,6 +97,7 @@ gboolean gpuflow_piece_run(const GpuflowSchedule *schedule, gconstpointer tasks,
     for (guint32 row = top; row < bottom; row++)
       for (gint64 column = left; column < right; column += cut->lanes)
         gpuflow_machine_run_all(&machine, (Span){column, row, (int)MIN(right - column, cut->lanes)});
+    gpuflow_machine_settle_tallies(&machine);
     if (!machine.task->next) return TRUE;
   }
 }

@@ -108,7 +108,7 @@ void gpuflow_machine_resize(const Machine *machine, const GpuflowInstruction *in
 }
 
 void gpuflow_machine_resample(const Machine *machine, GpuflowValue index, Span span, guint8 *out) {
-  const GArray *instructions = machine->schedule->pass->instructions;
+  const GArray *instructions = machine->schedule->code;
   const GpuflowInstruction *to = gpuflow_instruction_at(instructions, index),
                            *from = gpuflow_instruction_at(instructions, to->inputs[0]);
   const GpuflowTask *task = machine->task;

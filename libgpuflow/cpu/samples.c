@@ -90,12 +90,69 @@ static const struct {
 
 void gpuflow_cpu_load(GpuflowType type, guint offset, guint step, const guint8 *cells, int count,
                       void *strip) {
-  loops[type].load(step / gpuflow_type_size(type), offset, cells, count, strip);
+  loops[type].load(gpuflow_cpu_count_samples(type, step), offset, cells, count, strip);
 }
 
 void gpuflow_cpu_store(GpuflowType type, const void *const *strips, guint n_strips, int count,
                        guint8 *cells) {
   loops[type].store(n_strips, strips, count, cells);
+}
+
+GPUFLOW_INLINE uint32_t in_order(GpuflowType type, uint32_t bits) {
+  return type == GPUFLOW_U16_BE ? gpuflow_swap16(bits) : bits;
+}
+
+GPUFLOW_INLINE void load_whole_cells(GpuflowType type, gsize n, guint offset, const guint8 *restrict cells,
+                                     int count, guint8 *restrict strip) {
+  const gsize size = gpuflow_type_size(type), cell = size * n;
+  for (gssize i = 0; i < count; i++) {
+    const guint8 *at = cells + i * cell;
+    write_small(strip + i * size, size,
+                in_order(type, n > 1 && is_word(cell) ? read_small(at, cell) >> 8 * offset
+                                                      : read_small(at + offset, size)));
+  }
+}
+
+GPUFLOW_INLINE void store_whole_cells(GpuflowType type, gsize n, const void *const *strips, int count,
+                                      guint8 *restrict cells) {
+  const gsize size = gpuflow_type_size(type);
+  const guint8 *from[4];
+  for (gsize j = 0; j < n; j++) from[j] = strips[j];
+  GPUFLOW_INDEPENDENT_LANES for (gssize i = 0; i < count; i++) {
+#pragma GCC unroll 4
+    for (gsize j = 0; j < n; j++)
+      write_small(cells + (i * n + j) * size, size, in_order(type, read_small(from[j] + i * size, size)));
+  }
+}
+
+#define FOR_WHOLE_CELL_OF(type, n, function, ...)          \
+  if ((type) == GPUFLOW_U8) {                              \
+    FOR_CELL_OF(n, function, GPUFLOW_U8, __VA_ARGS__);     \
+  }                                                        \
+  if ((type) == GPUFLOW_U16) {                             \
+    FOR_CELL_OF(n, function, GPUFLOW_U16, __VA_ARGS__);    \
+  }                                                        \
+  if ((type) == GPUFLOW_U16_BE) {                          \
+    FOR_CELL_OF(n, function, GPUFLOW_U16_BE, __VA_ARGS__); \
+  }
+
+GPUFLOW_VECTORISED static void load_whole(GpuflowType type, guint n, guint offset, const guint8 *cells,
+                                          int count, void *strip){
+    FOR_WHOLE_CELL_OF(type, n, load_whole_cells, offset, cells, count, strip)}
+
+GPUFLOW_VECTORISED
+    static void store_whole(GpuflowType type, guint n, const void *const *strips, int count, guint8 *cells) {
+  FOR_WHOLE_CELL_OF(type, n, store_whole_cells, strips, count, cells)
+}
+
+void gpuflow_cpu_load_whole(GpuflowType type, guint offset, guint step, const guint8 *cells, int count,
+                            void *strip) {
+  load_whole(type, gpuflow_cpu_count_samples(type, step), offset, cells, count, strip);
+}
+
+void gpuflow_cpu_store_whole(GpuflowType type, const void *const *strips, guint n_strips, int count,
+                             guint8 *cells) {
+  store_whole(type, n_strips, strips, count, cells);
 }
 
 void gpuflow_cpu_zip(const float *a, const float *b, int count, float *both) {

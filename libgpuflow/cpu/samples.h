@@ -1,9 +1,21 @@
-/* Between a row of stored samples and a strip of floats, or of doubles for the wide types. */
+/* Between a row of stored samples and a strip of floats, of doubles for the wide types, or of whole lanes. */
 #pragma once
 
 #include <glib.h>
 
 #include "kernels/types.h"
+
+/* Asks for memory that will be needed soon. It need not exist. */
+static inline void gpuflow_cpu_fetch(guintptr address, gsize size) {
+#pragma GCC unroll 4
+  for (gsize i = 0; i < size; i += 64) __builtin_prefetch((const void *)(address + i));
+}
+
+/* How many samples a cell of `step` bytes has. */
+static inline guint gpuflow_cpu_count_samples(GpuflowType type, guint step) {
+  const guint size = gpuflow_type_size(type);
+  return size == 3 ? step / 3 : step >> __builtin_ctz(size);
+}
 
 /* Reads `count` samples that lie `step` bytes apart, the first at `offset` in `cells`. */
 void gpuflow_cpu_load(GpuflowType type, guint offset, guint step, const guint8 *cells, int count,
@@ -11,6 +23,12 @@ void gpuflow_cpu_load(GpuflowType type, guint offset, guint step, const guint8 *
 
 /* Writes `count` cells, each with one sample of each of the strips. */
 void gpuflow_cpu_store(GpuflowType type, const void *const *strips, guint n_strips, int count, guint8 *cells);
+
+/* The same two for strips of whole lanes, as gpuflow_whole_lane() gives them. */
+void gpuflow_cpu_load_whole(GpuflowType type, guint offset, guint step, const guint8 *cells, int count,
+                            void *strip);
+void gpuflow_cpu_store_whole(GpuflowType type, const void *const *strips, guint n_strips, int count,
+                             guint8 *cells);
 
 /* a0, b0, a1, b1 and so on. */
 void gpuflow_cpu_zip(const float *a, const float *b, int count, float *both);

@@ -8,18 +8,23 @@
 enum { GPUFLOW_STRIP_LANES = 2048 };
 
 typedef struct {
-  guint reg;            /* the strip that holds its value */
-  gboolean needs_strip; /* for a constant: some use can't take it as one number */
-  gboolean runs;        /* FALSE if only windows read it: they compute it for themselves */
-  GArray *slice;        /* for a gather: what its input is computed from */
-  guint first_row;      /* for a window: where its own start among the rows that windows keep */
+  guint reg;                         /* the strip that holds its value */
+  gboolean needs_strip;              /* for a constant: some use can't take it as one number */
+  gboolean runs;                     /* FALSE if only windows read it: they compute it for themselves */
+  GArray *slice;                     /* for a gather: what its input is computed from */
+  GpuflowComponent component;        /* for a load; for a store, its first */
+  guint8 places[GPUFLOW_MAX_INPUTS]; /* for a store: of each input in a cell */
+  guint first_row;                   /* for a window: where its own start among the rows that windows keep */
+  guint tally;                       /* for a tally: its number among those */
 } GpuflowScheduled;
 
 typedef struct {
   const GpuflowPass *pass;
+  GArray *code; /* its instructions, with their lanes chosen */
   GpuflowScheduled *instructions;
   guint n_registers; /* the last is for any instruction's own use */
-  guint n_rows;
+  guint n_rows, n_tallies;
+  int most_lanes; /* of a strip */
 } GpuflowSchedule;
 
 void gpuflow_schedule_init(GpuflowSchedule *schedule, const GpuflowPass *pass);

@@ -5,27 +5,26 @@
 #include "cpu/machine.h"
 #include "cpu/mark.h"
 #include "cpu/samples.h"
-#include "cpu/tally.h"
 
 /* Asks for `size` bytes of the strip after the next, where this one has them `at` and the next `way` further
  * along the row. The processor does not fetch ahead by itself while the loops in between run. */
 GPUFLOW_INLINE void fetch_ahead(const Machine *machine, const guint8 *at, gsize size, gint64 way,
                                 gint64 pitch) {
-  const guintptr later = (guintptr)at + 2 * (machine->schedule->n_rows ? pitch : way);
-#pragma GCC unroll 4
-  for (gsize i = 0; i < size; i += 64) __builtin_prefetch((const void *)(later + i));
+  gpuflow_cpu_fetch((guintptr)at + 2 * (machine->schedule->n_rows ? pitch : way), size);
 }
 
-static void load(const Machine *machine, const GpuflowInstruction *instruction, Span span, void *out) {
-  const GpuflowFormat *format = &gpuflow_pass_port(machine->schedule->pass, instruction->port)->format;
-  const GpuflowComponent *component = &format->components[instruction->component];
+static void load(const Machine *machine, GpuflowValue index, Span span, void *out) {
+  const GpuflowInstruction *instruction = instruction_of(machine, index);
+  const GpuflowType type = gpuflow_pass_port(machine->schedule->pass, instruction->port)->format.type;
+  const GpuflowComponent *component = &machine->schedule->instructions[index].component;
   const GpuflowPort *port = port_of(machine, instruction);
   const guint8 *cells = port->data + span.row * port->pitch + span.column * component->step;
-  /* The components of a plane share that out. */
+  /* The components of a plane share this out. */
   const gssize count = span.count;
-  fetch_ahead(machine, cells + count * component->offset, count * gpuflow_type_size(format->type),
+  fetch_ahead(machine, cells + count * component->offset, count * gpuflow_type_size(type),
               count * component->step, port->pitch);
-  gpuflow_cpu_load(format->type, component->offset, component->step, cells, span.count, out);
+  (gpuflow_lane_is_whole(instruction->lane) ? gpuflow_cpu_load_whole : gpuflow_cpu_load)(
+      type, component->offset, component->step, cells, span.count, out);
 }
 
 /* `span` is in the operand's places, which the instruction's shifts have made fewer than the task's. */
@@ -60,18 +59,19 @@ static void coordinate(const Machine *machine, const GpuflowInstruction *instruc
   if (!instruction->wide) gpuflow_cpu_cast(FALSE, numbers, span.count, out);
 }
 
-static void store(const Machine *machine, const GpuflowInstruction *instruction, Span span,
-                  gboolean ends_row) {
+static void store(const Machine *machine, GpuflowValue index, Span span, gboolean ends_row) {
+  const GpuflowInstruction *instruction = instruction_of(machine, index);
+  const GpuflowScheduled *scheduled = &machine->schedule->instructions[index];
   const GpuflowPassPort *use = gpuflow_pass_port(machine->schedule->pass, instruction->port);
   const GpuflowPort *port = port_of(machine, instruction);
-  const GpuflowComponent *first = gpuflow_port_component(use, 0);
-  guint size = gpuflow_type_size(use->format.type), n_strips = first->step / size;
+  const GpuflowComponent *first = &scheduled->component;
+  const guint n_strips = gpuflow_cpu_count_samples(use->format.type, first->step);
   int count = (int)gpuflow_shift_up(span.count, first->x_shift);
   guint8 *cells = port->data + span.row * port->pitch + (span.column >> first->x_shift) * first->step;
   const void *strips[GPUFLOW_MAX_INPUTS] = {0};
   fetch_ahead(machine, cells, (gsize)count * first->step, (gint64)count * first->step, port->pitch);
   for (guint i = 0; i < instruction->n_inputs; i++)
-    strips[gpuflow_port_component(use, i)->offset / size] = machine->values[instruction->inputs[i]].data;
+    strips[scheduled->places[i]] = machine->values[instruction->inputs[i]].data;
 
   if (instruction->n_inputs > n_strips) {
     /* Packed 4:2:2: each cell has a luma sample and, by turns, a U or a V. An odd row ends with a spare luma.
@@ -85,6 +85,8 @@ static void store(const Machine *machine, const GpuflowInstruction *instruction,
       last[chroma] = (const float *)temporary(machine) + count;
       gpuflow_cpu_store(use->format.type, last, 2, 1, cells + (gsize)count * first->step);
     }
+  } else if (gpuflow_lane_is_whole(instruction->lane)) {
+    gpuflow_cpu_store_whole(use->format.type, strips, n_strips, count, cells);
   } else {
     gpuflow_cpu_store(use->format.type, strips, n_strips, count, cells);
   }
@@ -93,12 +95,11 @@ static void store(const Machine *machine, const GpuflowInstruction *instruction,
   const guint32 row = machine->cut->is_flat ? rows - 1 : span.row;
   if (ends_row) gpuflow_port_pad(port, row, !has_spare_row && row + 1 == rows);
   if (has_spare_row && span.row < rows && gpuflow_task_repeats_row(machine->task, port, span.row))
-    store(machine, instruction, (Span){span.column, rows, span.count}, ends_row);
+    store(machine, index, (Span){span.column, rows, span.count}, ends_row);
 }
 
 static Value constant(const Machine *machine, GpuflowValue index, Span span, guint8 *out) {
-  const GpuflowInstruction *instruction =
-      gpuflow_instruction_at(machine->schedule->pass->instructions, index);
+  const GpuflowInstruction *instruction = instruction_of(machine, index);
   const GpuflowConstant *constants = constants_of(machine) + instruction->constant;
   const GpuflowTask *task = machine->task;
   const guint8 *number = (const guint8 *)constants;
@@ -123,8 +124,7 @@ static Value constant(const Machine *machine, GpuflowValue index, Span span, gui
 }
 
 static Value is_first(const Machine *machine, GpuflowValue index, Span span, guint8 *out) {
-  const GpuflowInstruction *instruction =
-      gpuflow_instruction_at(machine->schedule->pass->instructions, index);
+  const GpuflowInstruction *instruction = instruction_of(machine, index);
   static const GpuflowConstant zero = {0}, ones[] = {{.f32 = 1}, {.f64 = 1}};
   const GpuflowTask *task = machine->task;
   int count = task->continues ? 0 : (int)CLAMP(task->distance - span.column, 0, span.count);
@@ -132,19 +132,6 @@ static Value is_first(const Machine *machine, GpuflowValue index, Span span, gui
   memset(out, 0, span.count * lane_size(instruction));
   gpuflow_cpu_fill(instruction->wide, &ones[instruction->wide], count, out);
   return (Value){out, FALSE};
-}
-
-static void tally(const Machine *machine, const GpuflowInstruction *instruction, Span span) {
-  const GpuflowConstant *constants = constants_of(machine) + instruction->constant;
-  const guint8 *values = machine->values[instruction->inputs[0]].data;
-  const int period = instruction->woven ? (int)machine->task->across : 1;
-  for (int first = 0; first < MIN(period, span.count); first++) {
-    guint32 channel =
-        instruction->woven ? gpuflow_task_channel(machine->task, span.column + first, span.row) : 0;
-    gpuflow_cpu_tally(instruction->wide, instruction->is_small, values + first * lane_size(instruction),
-                      (int)gpuflow_divide_up(span.count - first, period), period,
-                      gpuflow_tally_find(machine->tasks, constants, channel, span.row / 32), constants);
-  }
 }
 
 static void apply(const Machine *machine, const GpuflowInstruction *instruction, Span span, void *out) {
@@ -180,8 +167,19 @@ static void apply(const Machine *machine, const GpuflowInstruction *instruction,
       gpuflow_cpu_load(type, 0, gpuflow_type_size(type), packed_state, span.count, strip.state);
     }
   }
-  instruction->formula->loops[instruction->wide](&strip);
+  instruction->formula->loops[instruction->lane](&strip);
   if (packed_state) gpuflow_cpu_store(type, (const void *[]){strip.state}, 1, span.count, packed_state);
+}
+
+static void cast(const Machine *machine, const GpuflowInstruction *instruction, Span span, void *out) {
+  const GpuflowInstruction *source = instruction_of(machine, instruction->inputs[0]);
+  const void *from = machine->values[instruction->inputs[0]].data;
+  if (gpuflow_lane_is_whole(source->lane))
+    gpuflow_cpu_load(gpuflow_lane_type(source->lane), 0, lane_size(source), from, span.count, out);
+  else if (gpuflow_lane_is_whole(instruction->lane))
+    gpuflow_cpu_store(gpuflow_lane_type(instruction->lane), &from, 1, span.count, out);
+  else
+    gpuflow_cpu_cast(instruction->wide, from, span.count, out);
 }
 
 static void parity(const GpuflowInstruction *instruction, Span span, guint8 *out) {
@@ -217,8 +215,7 @@ static const void *kept(const Machine *machine, const GpuflowInstruction *instru
 }
 
 void gpuflow_machine_run(Machine *machine, GpuflowValue index, Span span, guint8 *out) {
-  const GpuflowInstruction *instruction =
-      gpuflow_instruction_at(machine->schedule->pass->instructions, index);
+  const GpuflowInstruction *instruction = instruction_of(machine, index);
   if (span.row & instruction->y_shift) return;
   gboolean ends_row = span.column + span.count == machine->cut->columns;
   span = (Span){span.column >> instruction->x_shift, span.row >> instruction->y_shift,
@@ -226,11 +223,11 @@ void gpuflow_machine_run(Machine *machine, GpuflowValue index, Span span, guint8
   if (!out) out = register_at(machine, machine->schedule->instructions[index].reg);
   Value value = {out, FALSE};
   switch ((GpuflowOpcode)instruction->opcode) {
-  case GPUFLOW_LOAD: load(machine, instruction, span, out); break;
+  case GPUFLOW_LOAD: load(machine, index, span, out); break;
   case GPUFLOW_PICK: pick(machine, instruction, span, out); break;
   case GPUFLOW_COLUMN:
   case GPUFLOW_ROW: coordinate(machine, instruction, span, out); break;
-  case GPUFLOW_STORE: store(machine, instruction, span, ends_row); break;
+  case GPUFLOW_STORE: store(machine, index, span, ends_row); break;
   case GPUFLOW_CONSTANT: value = constant(machine, index, span, out); break;
   case GPUFLOW_IS_FIRST: value = is_first(machine, index, span, out); break;
   case GPUFLOW_BEFORE: gpuflow_machine_before(machine, index, span, out); break;
@@ -257,21 +254,19 @@ void gpuflow_machine_run(Machine *machine, GpuflowValue index, Span span, guint8
                       machine->values[instruction->inputs[2]].data,
                       (const float *)port_of(machine, instruction)->data, span.count, out);
     break;
-  case GPUFLOW_TALLY: tally(machine, instruction, span); break;
+  case GPUFLOW_TALLY: gpuflow_machine_tally(machine, index, span); break;
   case GPUFLOW_MARK:
     gpuflow_cpu_mark(instruction->wide, machine->values[instruction->inputs[0]].data, span.count,
                      gpuflow_mark_key(machine->task, span.column, span.row), machine->task->rows,
                      machine->tasks, constants_of(machine) + instruction->constant);
     break;
   case GPUFLOW_APPLY: apply(machine, instruction, span, out); break;
-  case GPUFLOW_CAST:
-    gpuflow_cpu_cast(instruction->wide, machine->values[instruction->inputs[0]].data, span.count, out);
-    break;
+  case GPUFLOW_CAST: cast(machine, instruction, span, out); break;
   }
   machine->values[index] = value;
 }
 
 void gpuflow_machine_run_all(Machine *machine, Span span) {
-  for (GpuflowValue i = 0; i < machine->schedule->pass->instructions->len; i++)
+  for (GpuflowValue i = 0; i < machine->schedule->code->len; i++)
     if (machine->schedule->instructions[i].runs) gpuflow_machine_run(machine, i, span, NULL);
 }

@@ -61,20 +61,27 @@ GPUFLOW_EMBED(gpuflow_arithmetic_source, GPUFLOW_ARITHMETIC);
                                                 n_inputs,  n_constants,                              \
                                                 has_state, {name##_loop_f32, name##_loop_f64}};
 
-#define GPUFLOW_DEFINE_FOLD_LOOP(name, real, suffix, n_inputs)                                   \
-  GPUFLOW_INLINE real name##_tap_##suffix(real so_far, real next, real weight) {                 \
-    return name##_##suffix((const real[]){so_far, next, weight}, NULL, NULL, 0);                 \
-  }                                                                                              \
-  GPUFLOW_VECTORISED static void name##_fold_##suffix(const GpuflowFold *fold) {                 \
-    const real *a = (const real *)fold->taps[0], *b = (const real *)fold->taps[1],               \
-               *c = (const real *)fold->taps[2];                                                 \
-    real w[3] = {0}, *output = (real *)fold->output, start = (real)fold->start;                  \
-    for (int j = 0; (n_inputs) == 3 && j < 3; j++) w[j] = fold->weights[j].suffix;               \
-    const int n_first = a ? fold->count : 0, n_later = fold->count - n_first;                    \
-    GPUFLOW_INDEPENDENT_LANES for (int i = 0; i < n_first; i++) output[i] = name##_tap_##suffix( \
-        name##_tap_##suffix(name##_tap_##suffix(start, a[i], w[0]), b[i], w[1]), c[i], w[2]);    \
-    GPUFLOW_INDEPENDENT_LANES for (int i = 0; i < n_later; i++) output[i] =                      \
-        name##_tap_##suffix(name##_tap_##suffix(output[i], b[i], w[1]), c[i], w[2]);             \
+/* A sweep folds `n` taps from the `first` on: into the start, or else into the output so far. */
+#define GPUFLOW_DEFINE_FOLD_LOOP(name, real, suffix, n_inputs)                                         \
+  GPUFLOW_INLINE void name##_taps_##suffix(const GpuflowFold *fold, bool starts, int first, int n) {   \
+    const real *taps[5], start = (real)fold->start;                                                    \
+    real weights[5] = {0}, *output = (real *)fold->output;                                             \
+    for (int j = 0; j < n; j++) taps[j] = (const real *)fold->taps[first + j];                         \
+    for (int j = 0; (n_inputs) == 3 && j < n; j++)                                                     \
+      weights[j] =                                                                                     \
+          sizeof(real) == 8 ? (real)fold->weights[first + j].f64 : (real)fold->weights[first + j].f32; \
+    const int count = fold->count;                                                                     \
+    GPUFLOW_INDEPENDENT_LANES for (int i = 0; i < count; i++) {                                        \
+      real so_far = starts ? start : output[i];                                                        \
+      _Pragma("GCC unroll 5") for (int j = 0; j < n; j++) so_far =                                     \
+          name##_##suffix((const real[]){so_far, taps[j][i], weights[j]}, NULL, NULL, 0);              \
+      output[i] = so_far;                                                                              \
+    }                                                                                                  \
+  }                                                                                                    \
+  GPUFLOW_VECTORISED static void name##_fold_##suffix(const GpuflowFold *fold) {                       \
+    int tap = fold->n_taps % 4 == 3 ? 3 : 5;                                                           \
+    tap == 3 ? name##_taps_##suffix(fold, true, 0, 3) : name##_taps_##suffix(fold, true, 0, 5);        \
+    for (; tap < fold->n_taps; tap += 4) name##_taps_##suffix(fold, false, tap, 4);                    \
   }
 
 /* The same for the formula of a window, which reads two of x, or three with weights. */

@@ -9,8 +9,10 @@ G_BEGIN_DECLS
 
 enum { GPUFLOW_MAX_INPUTS = 4, GPUFLOW_MAX_CONSTANTS = 4 };
 
-/* What the CPU back end hands a formula's loop. Every void pointer is to floats or to doubles, as the loop
- * is. */
+/* What the CPU holds a value in. Whole lanes are for samples that are only moved, compared or counted. */
+typedef enum { GPUFLOW_FLOATS, GPUFLOW_DOUBLES, GPUFLOW_BYTES, GPUFLOW_SHORTS, GPUFLOW_N_LANES } GpuflowLane;
+
+/* What the CPU back end hands a formula's loop. Every void pointer is to the loop's own lanes. */
 typedef struct {
   int count;
   const void *inputs[GPUFLOW_MAX_INPUTS];
@@ -23,14 +25,13 @@ typedef struct {
   void *output; /* may be one of the inputs */
 } GpuflowStrip;
 
-/* What it hands the loop of a window's formula: three taps to fold from the start, or with no first tap two
- * more to fold into the output. */
+/* What it hands the loop of a window's formula. */
 typedef struct {
-  int count;
-  const void *taps[3];
-  const GpuflowConstant *weights; /* one for each of the three */
+  int count, n_taps; /* which is odd, and at least 3 */
+  const void *const *taps;
+  const GpuflowConstant *weights; /* one for each tap */
   double start;
-  void *output;
+  void *output; /* none of the taps */
 } GpuflowFold;
 
 typedef struct {
@@ -38,8 +39,8 @@ typedef struct {
   const char *source; /* the text of the file that defines it, for NVRTC */
   guint n_inputs, n_constants;
   gboolean has_state;
-  void (*loops[2])(const GpuflowStrip *strip); /* in float, in double */
-  void (*folds[2])(const GpuflowFold *fold);   /* in their place, for a window */
+  void (*loops[GPUFLOW_N_LANES])(const GpuflowStrip *strip); /* NULL for lanes that it does not take */
+  void (*folds[GPUFLOW_N_LANES])(const GpuflowFold *fold);   /* in their place, for a window */
 } GpuflowFormula;
 
 /* A part of a routine. See gpuflow/define-phase.h to make one. */
