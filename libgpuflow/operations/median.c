@@ -1,14 +1,14 @@
 #include "operations/images.h"
 
 #define GPUFLOW_ARITHMETIC "kernels/formulas/sort.h"
-#include <gpuflow/define-formula.h>
+#include "cpu/define-selection.h"
 
 GPUFLOW_DEFINE_FORMULA(orderly, 1, 0, GPUFLOW_STATELESS)
-GPUFLOW_DEFINE_FORMULA(lesser, 2, 0, GPUFLOW_STATELESS)
-GPUFLOW_DEFINE_FORMULA(greater, 2, 0, GPUFLOW_STATELESS)
-GPUFLOW_DEFINE_FORMULA(least_of_three, 3, 0, GPUFLOW_STATELESS)
-GPUFLOW_DEFINE_FORMULA(middle_of_three, 3, 0, GPUFLOW_STATELESS)
-GPUFLOW_DEFINE_FORMULA(greatest_of_three, 3, 0, GPUFLOW_STATELESS)
+GPUFLOW_DEFINE_SELECTION(lesser, 2)
+GPUFLOW_DEFINE_SELECTION(greater, 2)
+GPUFLOW_DEFINE_SELECTION(least_of_three, 3)
+GPUFLOW_DEFINE_SELECTION(middle_of_three, 3)
+GPUFLOW_DEFINE_SELECTION(greatest_of_three, 3)
 
 enum { SIZE };
 

@@ -1,10 +1,10 @@
 #include "operations/square.h"
 
 #define GPUFLOW_ARITHMETIC "kernels/formulas/morphology.h"
-#include <gpuflow/define-formula.h>
+#include "cpu/define-selection.h"
 
-GPUFLOW_DEFINE_FOLD(least, 2)
-GPUFLOW_DEFINE_FOLD(greatest, 2)
+GPUFLOW_DEFINE_SELECTING_FOLD(least)
+GPUFLOW_DEFINE_SELECTING_FOLD(greatest)
 GPUFLOW_DEFINE_FOLD(least_number, 2)
 GPUFLOW_DEFINE_FOLD(greatest_number, 2)
 
