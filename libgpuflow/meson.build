@@ -9,6 +9,7 @@ sources = files(
   'cpu/lanes.c',
   'cpu/mark.c',
   'cpu/pieces.c',
+  'cpu/resample.c',
   'cpu/resize.c',
   'cpu/routine.c',
   'cpu/samples.c',

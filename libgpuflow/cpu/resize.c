@@ -1,5 +1,5 @@
-/* The instructions that go from one grid to another. kernels/skeleton/resize.cuh does the same for a GPU's
- * tiles. */
+/* The instruction that resizes: it sums down the input's columns, and then across.
+ * kernels/skeleton/resize.cuh does the same for a GPU's tiles. */
 #include "kernels/resize.h"
 
 #include <gpuflow/toolchain.h>
@@ -8,68 +8,139 @@
 #include "cpu/machine.h"
 #include "cpu/samples.h"
 
-#define DEFINE_LOOPS(real)                                                                                   \
-  GPUFLOW_VECTORISED static void add_row_##real(real *restrict sums, const real *restrict row, real weight,  \
-                                                int count) {                                                 \
-    for (int i = 0; i < count; i++) sums[i] += weight * row[i];                                              \
-  }                                                                                                          \
-  /* Adds the taps that lie among `columns`, which are the input's from `first` to before `end`. */          \
-  static void add_taps_##real(real *sum, const GpuflowTaps *taps, const real *columns, int first, int end) { \
-    real total = *sum;                                                                                       \
-    for (int x = MAX(taps->first, first); x < MIN(taps->first + taps->count, end); x++)                      \
-      total += (real)gpuflow_taps_weight(taps, x - taps->first) * columns[x - first];                        \
-    *sum = total;                                                                                            \
-  }                                                                                                          \
-  static void resize_##real(const Source *source, const GpuflowTaps *taps, int count, real *sums) {          \
-    real columns[GPUFLOW_STRIP_LANES], row[GPUFLOW_STRIP_LANES];                                             \
-    for (int i = 0; i < count; i++) sums[i] = (real) - 0.0;                                                  \
-    const int last = taps[count - 1].first + taps[count - 1].count;                                          \
-    for (int first = taps[0].first, done = 0; first < last; first += GPUFLOW_STRIP_LANES) {                  \
-      const int n = MIN(last - first, GPUFLOW_STRIP_LANES);                                                  \
-      for (int i = 0; i < n; i++) columns[i] = (real) - 0.0;                                                 \
-      for (int y = 0; y < source->rows.count; y++) {                                                         \
-        load_row(source, y, first, n, row);                                                                  \
-        add_row_##real(columns, row, gpuflow_taps_weight(&source->rows, y), n);                              \
-      }                                                                                                      \
-      while (taps[done].first + taps[done].count <= first) done++;                                           \
-      for (int i = done; i < count && taps[i].first < first + n; i++)                                        \
-        add_taps_##real(&sums[i], &taps[i], columns, first, first + n);                                      \
-    }                                                                                                        \
-    for (int i = 0; sizeof(real) == 4 && i < count; i++) sums[i] *= source->scale;                           \
-    for (int i = 0; sizeof(real) == 8 && i < count; i++)                                                     \
-      sums[i] /= gpuflow_taps_total(&taps[i]) * gpuflow_taps_total(&source->rows);                           \
-  }                                                                                                          \
-  GPUFLOW_VECTORISED static void mean_of_rows_##real(real *restrict a, const real *restrict b, int count) {  \
-    for (int i = 0; i < count; i++) a[i] = (a[i] + b[i]) * (real)0.5;                                        \
-  }                                                                                                          \
-  /* `from` has room for one more. */                                                                        \
-  GPUFLOW_VECTORISED static void regrid_##real(real *restrict from, int count, bool halves,                  \
-                                               real *restrict to) {                                          \
-    from[count] = from[count - 1];                                                                           \
-    for (gssize i = 0; halves && i < (count + 1) / 2; i++)                                                   \
-      to[i] = (from[2 * i] + from[2 * i + 1]) * (real)0.5;                                                   \
-    for (gssize i = 0; !halves && i < count; i++) to[2 * i] = to[2 * i + 1] = from[i];                       \
-  }
+/* The most results and columns of the input that are worked on at once, which the first-level cache holds.
+ * The last result's taps are read in fours, and so past the last column. */
+enum { RESULTS = 512, COLUMNS = 1536, SLACK = 8 };
+
+/* GpuflowTaps for a strip, laid out for vectors. */
+typedef struct {
+  int first[GPUFLOW_STRIP_LANES], count[GPUFLOW_STRIP_LANES];
+  float head[GPUFLOW_STRIP_LANES], tail[GPUFLOW_STRIP_LANES];
+} Taps;
+
+G_STATIC_ASSERT(sizeof(Taps) <= 2 * (gsize)REGISTER_SIZE);
+
+GPUFLOW_INLINE GpuflowTaps taps_at(const Taps *taps, int i) {
+  return (GpuflowTaps){taps->first[i], taps->count[i], taps->head[i], taps->tail[i]};
+}
 
 typedef struct {
   GpuflowType type;
   const GpuflowComponent *component;
   const guint8 *top;
-  gint64 pitch;
+  gint64 pitch, ahead; /* `ahead` is the way to the next strip's top */
   GpuflowTaps rows;
+  const GpuflowAxis *across;
+  const Taps *taps;
   float scale;
 } Source;
 
-static void load_row(const Source *source, int y, int first, int count, void *out) {
+/* Some results, and some of their taps: from `tap` on, of columns that start with the input's `left`. */
+typedef struct {
+  int first, count, tap, left;
+  gboolean is_last;
+} Part;
+
+static void load_row(const Source *source, int y, int first, gsize count, void *out) {
   const GpuflowComponent *component = source->component;
-  gpuflow_cpu_load(source->type, component->offset, component->step,
-                   source->top + y * source->pitch + (gsize)first * component->step, count, out);
+  const guint8 *cells = source->top + y * source->pitch + (gsize)first * component->step;
+  /* The components of a plane share this out. */
+  gpuflow_cpu_fetch((guintptr)cells + source->ahead + count * component->offset,
+                    count * gpuflow_type_size(source->type));
+  gpuflow_cpu_load(source->type, component->offset, component->step, cells, (int)count, out);
 }
 
-// NOLINTBEGIN(clang-analyzer-core.UndefinedBinaryOperatorResult): it misses that `n` is above 0.
+/* Sums start from -0, which changes no number that is added to it. */
+#define DEFINE_LOOPS(real)                                                                               \
+  GPUFLOW_VECTORISED static void sum_down_##real(const Source *source, int left, int count,              \
+                                                 real *restrict sums) {                                  \
+    _Alignas(64) real row[COLUMNS];                                                                      \
+    load_row(source, 0, left, count, sums);                                                              \
+    real held = source->rows.head; /* the weight that `sums` has yet to get */                           \
+    for (int i = 0; source->rows.count == 1 && held != 1 && i < count; i++) sums[i] *= held;             \
+    for (int y = 1; y < source->rows.count; y++, held = 1) {                                             \
+      const real weight = gpuflow_taps_weight(&source->rows, y);                                         \
+      load_row(source, y, left, count, row);                                                             \
+      for (int i = 0; i < count; i++) sums[i] = held * sums[i] + weight * row[i];                        \
+    }                                                                                                    \
+    for (int i = 0; i < SLACK; i++) sums[count + i] = 0;                                                 \
+  }                                                                                                      \
+  /* Adds `n` taps to each result. They are first copied side by side, unless they lie so already. */    \
+  GPUFLOW_INLINE void add_taps_##real(const Source *source, Part part, int n, bool starts,               \
+                                      const real *columns, real *restrict sums) {                        \
+    _Alignas(64) real copies[4 * RESULTS];                                                               \
+    const Taps *taps = source->taps;                                                                     \
+    const bool is_packed = source->across->sampling == GPUFLOW_BLOCKS && source->across->most_taps == n; \
+    const int *firsts = taps->first + part.first, offset = part.tap - part.left;                         \
+    const gssize n_copied = is_packed ? 0 : part.count;                                                  \
+    _Pragma("GCC unroll 4") for (gssize i = 0; i < n_copied; i++)                                        \
+        memcpy(copies + i * n, columns + (firsts[i] + offset), n * sizeof(real));                        \
+    const real *near = is_packed ? columns : copies,                                                     \
+               scale = sizeof(real) == 4 && part.is_last ? source->scale : 1;                            \
+    for (int i = 0; i < part.count; i++) {                                                               \
+      const GpuflowTaps own = taps_at(taps, part.first + i);                                             \
+      real sum = starts ? (real) - 0.0 : sums[i];                                                        \
+      _Pragma("GCC unroll 4") for (int j = 0; j < n; j++) {                                              \
+        const int tap = starts ? j : part.tap + j;                                                       \
+        const real term = gpuflow_taps_weight(&own, tap) * near[i * n + j];                              \
+        sum += (starts && j == 0) || tap < own.count ? term : (real) - 0.0;                              \
+      }                                                                                                  \
+      sums[i] = sum * scale;                                                                             \
+    }                                                                                                    \
+  }                                                                                                      \
+  GPUFLOW_VECTORISED static void sum_across_##real(const Source *source, Part part, const real *columns, \
+                                                   real *sums) {                                         \
+    const int most = source->across->most_taps;                                                          \
+    if (most == 1)                                                                                       \
+      add_taps_##real(source, part, 1, true, columns, sums);                                             \
+    else if (most == 2)                                                                                  \
+      add_taps_##real(source, part, 2, true, columns, sums);                                             \
+    else if (part.tap == 0)                                                                              \
+      add_taps_##real(source, part, 4, true, columns, sums);                                             \
+    else                                                                                                 \
+      add_taps_##real(source, part, 4, false, columns, sums);                                            \
+  }                                                                                                      \
+  static void resize_##real(const Source *source, Part part, real *sums) {                               \
+    _Alignas(64) real columns[COLUMNS + SLACK];                                                          \
+    const Taps *taps = source->taps;                                                                     \
+    const int last = part.first + part.count - 1, end = taps->first[last] + taps->count[last];           \
+    const int n_taps = part.count == 1 ? taps->count[last] : source->across->most_taps;                  \
+    for (; part.tap < n_taps; part.tap += 4) {                                                           \
+      if (part.tap % COLUMNS == 0) {                                                                     \
+        part.left = taps->first[part.first] + part.tap;                                                  \
+        sum_down_##real(source, part.left, MIN(end - part.left, COLUMNS), columns);                      \
+      }                                                                                                  \
+      part.is_last = part.tap + 4 >= n_taps;                                                             \
+      sum_across_##real(source, part, columns, sums);                                                    \
+    }                                                                                                    \
+    for (int i = 0; sizeof(real) == 8 && i < part.count; i++) {                                          \
+      const GpuflowTaps own = taps_at(taps, part.first + i);                                             \
+      sums[i] /= gpuflow_taps_total(&own) * gpuflow_taps_total(&source->rows);                           \
+    }                                                                                                    \
+  }
+
 DEFINE_LOOPS(float)
 DEFINE_LOOPS(double)
-// NOLINTEND(clang-analyzer-core.UndefinedBinaryOperatorResult)
+
+/* The strips go down the image, and all those of a column have the same taps. */
+static const Taps *find_taps(const Machine *machine, guint grid, const GpuflowAxis *across, int first,
+                             int count) {
+  Taps *taps = (Taps *)(machine->rows + (gsize)grid * 2 * REGISTER_SIZE);
+  for (int i = 0; machine->row_numbers[grid] < 0 && i < count; i++) {
+    const GpuflowTaps own = gpuflow_axis_taps(across, across->sampling, across->most_taps, first + i);
+    taps->first[i] = own.first, taps->count[i] = own.count, taps->head[i] = own.head,
+    taps->tail[i] = own.tail;
+  }
+  machine->row_numbers[grid] = 0;
+  return taps;
+}
+
+/* As many results as have all their taps among COLUMNS, in whole vectors; or one. */
+static int count_at_once(const GpuflowAxis *across) {
+  const gint64 fit =
+      ((gint64)(COLUMNS - across->most_taps - 1) * (G_GINT64_CONSTANT(1) << 32)) / across->step;
+  return (int)CLAMP(fit > 16 ? fit / 16 * 16 : fit, 1, RESULTS);
+}
 
 void gpuflow_machine_resize(const Machine *machine, const GpuflowInstruction *instruction, Span span,
                             guint8 *out) {
@@ -87,44 +158,22 @@ void gpuflow_machine_resize(const Machine *machine, const GpuflowInstruction *in
     gpuflow_cpu_fill(instruction->wide, &resizing->borders[instruction->component], span.count, out);
   if (count <= 0 || !gpuflow_axis_holds(down, y)) return;
 
-  Source source = {format->type,
-                   &format->components[instruction->component],
-                   port->data + field * port->pitch,
-                   port->pitch << by_fields,
-                   gpuflow_axis_taps(down, down->sampling, down->most_taps, y),
-                   resizing->across.scale * down->scale};
-  const gint64 plane = machine->task->band ? span.row / machine->task->band : 0;
-  source.top += (plane * down->size + source.rows.first) * source.pitch;
-  /* The strips go down the image, and all those of a column have the same taps. */
-  GpuflowTaps *taps = (GpuflowTaps *)(machine->rows + (gsize)instruction->x_shift * 2 * REGISTER_SIZE);
-  for (int i = 0; machine->row_numbers[instruction->x_shift] < 0 && i < count; i++)
-    taps[i] = gpuflow_axis_taps(&resizing->across, resizing->across.sampling, resizing->across.most_taps,
-                                first + i);
-  machine->row_numbers[instruction->x_shift] = 0;
-  if (instruction->wide)
-    resize_double(&source, taps, count, (double *)out + (first - span.column));
-  else
-    resize_float(&source, taps, count, (float *)out + (first - span.column));
-}
-
-void gpuflow_machine_resample(const Machine *machine, GpuflowValue index, Span span, guint8 *out) {
-  const GArray *instructions = machine->schedule->code;
-  const GpuflowInstruction *to = gpuflow_instruction_at(instructions, index),
-                           *from = gpuflow_instruction_at(instructions, to->inputs[0]);
-  const GpuflowTask *task = machine->task;
-  const guint32 row = span.row << to->y_shift;
-  Span whole = {span.column << to->x_shift,
-                gpuflow_task_row_resampled(task, row, from->y_shift, to->by_fields, 0)};
-  whole.count = (int)MIN(span.count << to->x_shift, task->columns - whole.column);
-  const int count = (whole.count + from->x_shift) >> from->x_shift;
-  void *values = from->x_shift == to->x_shift ? out : temporary(machine);
-  gpuflow_machine_compute_again(machine, index, task, whole, values);
-  if (to->y_shift > from->y_shift) {
-    whole.row = gpuflow_task_row_resampled(task, row, from->y_shift, to->by_fields, 1);
-    const void *below = gpuflow_machine_compute_again(machine, index, task, whole, NULL);
-    to->wide ? mean_of_rows_double(values, below, count) : mean_of_rows_float(values, below, count);
+  const GpuflowTaps rows = gpuflow_axis_taps(down, down->sampling, down->most_taps, y),
+                    next = gpuflow_axis_taps(down, down->sampling, down->most_taps, y + 1);
+  const gint64 plane = machine->task->band ? span.row / machine->task->band : 0,
+               pitch = port->pitch << by_fields;
+  const Source source = {format->type,
+                         &format->components[instruction->component],
+                         port->data + field * port->pitch + (plane * down->size + rows.first) * pitch,
+                         pitch,
+                         (next.first - rows.first) * pitch,
+                         rows,
+                         &resizing->across,
+                         find_taps(machine, instruction->x_shift, &resizing->across, first, count),
+                         resizing->across.scale * down->scale};
+  for (int done = 0, most = count_at_once(&resizing->across); done < count; done += most) {
+    const Part part = {done, MIN(count - done, most)};
+    void *sums = out + (first - span.column + done) * lane_size(instruction);
+    instruction->wide ? resize_double(&source, part, sums) : resize_float(&source, part, sums);
   }
-  if (values == out) return;
-  to->wide ? regrid_double(values, count, to->x_shift, (double *)out)
-           : regrid_float(values, count, to->x_shift, (float *)out);
 }
