@@ -179,6 +179,16 @@ void gpuflow_cpu_fill(gboolean wide, const void *value, int count, void *strip) 
   fill(wide, value, count, strip);
 }
 
+/* The half keeps each quotient well clear of a whole number, so the reciprocal's error never shows. */
+GPUFLOW_VECTORISED static void number(double start, int offset, int step, double reciprocal, int count,
+                                      double *strip) {
+  for (int i = 0; i < count; i++) strip[i] = start + (int)((offset + i * step + 0.5) * reciprocal);
+}
+
+void gpuflow_cpu_number(gint64 start, int offset, int step, int divisor, int count, double *strip) {
+  number((double)start, offset, step, 1.0 / divisor, count, strip);
+}
+
 /* Few strips have a gap, which a vectorised search tells. */
 #define DEFINE_PATCH(real)                                                                               \
   GPUFLOW_VECTORISED static void patch_##real(const real *values, const real *gaps, const real *indexes, \

@@ -38,6 +38,9 @@ void gpuflow_cpu_cast(gboolean to_wide, const void *from, int count, void *to);
 /* Sets every lane to the float or double at `value`. */
 void gpuflow_cpu_fill(gboolean wide, const void *value, int count, void *strip);
 
+/* Sets lane i to `start` + (`offset` + i * `step`) / `divisor`, rounded down. */
+void gpuflow_cpu_number(gint64 start, int offset, int step, int divisor, int count, double *strip);
+
 /* `values`, but where `gaps` has NaN the figure whose number `indexes` has. */
 void gpuflow_cpu_patch(gboolean wide, const void *values, const void *gaps, const void *indexes,
                        const float *figures, int count, void *strip);

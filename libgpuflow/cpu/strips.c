@@ -53,8 +53,9 @@ static void coordinate(const Machine *machine, const GpuflowInstruction *instruc
                      numbers);
   } else {
     gint64 position = constants_of(machine)[instruction->constant].integer;
-    for (int i = 0; i < span.count; i++)
-      numbers[i] = (double)(position + gpuflow_task_x(task, (span.column + i) << instruction->x_shift));
+    const gint64 column = span.column << instruction->x_shift;
+    gpuflow_cpu_number(position + gpuflow_task_x(task, column), (int)(column % task->distance),
+                       1 << instruction->x_shift, (int)task->distance, span.count, numbers);
   }
   if (!instruction->wide) gpuflow_cpu_cast(FALSE, numbers, span.count, out);
 }
