@@ -5,7 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
+#include "base/numbers.h"
 #include "base/parallel.h"
 #include "cpu/pieces.h"
 #include "cpu/routine.h"
@@ -35,11 +37,25 @@ typedef struct {
   gsize size;
 } Memory;
 
+/* Large pages spare most of the page faults, and of the misses in the table of pages. They must be aligned.
+ */
+static void *map_memory(gsize size) {
+  enum { LARGE_PAGE = 2 << 20 };
+  const gsize spare = size >= LARGE_PAGE ? LARGE_PAGE : 0;
+  guint8 *start = mmap(NULL, size + spare, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED || !spare) return start;
+  const gsize before = -(guintptr)start % LARGE_PAGE;
+  if (before) munmap(start, before);
+  munmap(start + before + gpuflow_round_up(size, getpagesize()), spare - before);
+  madvise(start + before, size, MADV_HUGEPAGE);
+  return start + before;
+}
+
 static gpointer allocate(GpuflowBackend *backend, GpuflowPlace place, gsize size, guint8 **data,
                          GError **error) {
   Memory memory = {MAP_FAILED, size};
   if (size >= MAPPED_SIZE)
-    memory.data = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    memory.data = map_memory(size);
   else if (posix_memalign(&memory.data, GPUFLOW_BLOCK_ALIGNMENT, size) != 0)
     memory.data = MAP_FAILED;
   if (memory.data == MAP_FAILED) {
