@@ -2,6 +2,7 @@
 
 #include <gpuflow/toolchain.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/numbers.h"
@@ -15,22 +16,40 @@ static GpuflowTally tally_of(guint64 count, guint64 nonzero, double least, doubl
 
 G_STATIC_ASSERT(GPUFLOW_STRIP_LANES <= G_MAXINT16);
 
-#define DEFINE_WHOLE_LOOP(whole, Squares)                                                \
-  GPUFLOW_VECTORISED static GpuflowTally add_up_##whole(const whole *strip, int count) { \
-    whole least = strip[0], greatest = strip[0];                                         \
-    uint16_t nonzero = 0;                                                                \
-    uint32_t sum = 0;                                                                    \
-    Squares squares = 0;                                                                 \
-    for (int i = 0; i < count; i++) {                                                    \
-      const whole x = strip[i];                                                          \
-      nonzero += (whole)(x != 0), sum += x, squares += (Squares)x * x;                   \
-      least = x < least ? x : least, greatest = x > greatest ? x : greatest;             \
-    }                                                                                    \
-    return tally_of(count, nonzero, least, greatest, sum, (double)squares);              \
+/* The sums are written in the forms that have instructions of their own: of distances between bytes, and of
+ * products of signed shorts. */
+GPUFLOW_VECTORISED static GpuflowTally add_up_bytes(const uint8_t *strip, int count) {
+  const uint8_t first = strip[0];
+  uint8_t least = first, greatest = first, below_lowest = G_MAXUINT8; /* the last is of those above 0 */
+  for (int i = 0; i < count; i++) {
+    const uint8_t x = strip[i], below = x - 1;
+    least = MIN(least, x), greatest = MAX(greatest, x), below_lowest = MIN(below_lowest, below);
   }
+  int sum = least * count;
+  for (int i = 0; least < greatest && i < count; i++) sum += abs(strip[i] - least);
+  /* A mask has one value besides 0, so its sum tells the rest. */
+  if (greatest <= below_lowest + 1)
+    return tally_of(count, sum / MAX(greatest, 1), least, greatest, sum, sum * greatest);
+  int squares = 0;
+  uint16_t nonzero = 0;
+  for (int i = 0; i < count; i++) {
+    const int16_t centred = (int16_t)(strip[i] - 128);
+    squares += centred * centred, nonzero += (uint16_t)(centred != -128);
+  }
+  return tally_of(count, nonzero, least, greatest, sum, squares + 256 * sum - 128 * 128 * count);
+}
 
-DEFINE_WHOLE_LOOP(uint8_t, int32_t)
-DEFINE_WHOLE_LOOP(uint16_t, uint64_t)
+GPUFLOW_VECTORISED static GpuflowTally add_up_shorts(const uint16_t *strip, int count) {
+  uint16_t least = strip[0], greatest = strip[0], nonzero = 0;
+  uint32_t sum = 0;
+  uint64_t squares = 0;
+  for (int i = 0; i < count; i++) {
+    const uint16_t x = strip[i];
+    nonzero += MIN(x, 1), sum += x, squares += (uint32_t)x * x;
+    least = MIN(least, x), greatest = MAX(greatest, x);
+  }
+  return tally_of(count, nonzero, least, greatest, sum, (double)squares);
+}
 
 /* Every array has room for doubles, but for the last two. */
 typedef struct {
@@ -87,8 +106,8 @@ DEFINE_LOOPS(float)
 DEFINE_LOOPS(double)
 
 GpuflowTally gpuflow_cpu_add_up(GpuflowLane lane, const void *strip, int count) {
-  if (lane == GPUFLOW_BYTES) return add_up_uint8_t(strip, count);
-  if (lane == GPUFLOW_SHORTS) return add_up_uint16_t(strip, count);
+  if (lane == GPUFLOW_BYTES) return add_up_bytes(strip, count);
+  if (lane == GPUFLOW_SHORTS) return add_up_shorts(strip, count);
   return lane == GPUFLOW_DOUBLES ? add_up_double(strip, count) : add_up_float(strip, count);
 }
 
