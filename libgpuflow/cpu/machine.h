@@ -70,9 +70,6 @@ static inline gsize lane_size(const GpuflowInstruction *instruction) {
  * that lies in memory already, which no gather computes again, stays there. */
 void gpuflow_machine_run(Machine *machine, GpuflowValue index, Span span, guint8 *out);
 
-/* Runs the whole pass on a strip. */
-void gpuflow_machine_run_all(Machine *machine, Span span);
-
 /* A tally's sums stay with the thread until they are settled, at the end of each task's piece. */
 gsize gpuflow_machine_measure_pending(const GpuflowTask *task);
 void gpuflow_machine_open_tallies(const Machine *machine);

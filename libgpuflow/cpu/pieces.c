@@ -5,7 +5,7 @@
 
 #include "base/numbers.h"
 #include "base/parallel.h"
-#include "cpu/machine.h"
+#include "cpu/fetch.h"
 
 /* The places in a piece. It starts with nothing fetched ahead, so larger is better while each thread gets
  * several; but its state should stay in the second-level cache from one buffer to the next. */
@@ -13,6 +13,8 @@ enum { LEAST_PLACES = 32 << 10, MOST_WITH_STATE = 64 << 10, MOST_PLACES = 256 <<
 
 /* The widest vector of the narrowest lanes. */
 enum { WHOLE_VECTOR = 64 };
+
+enum { STRIPS_AHEAD = 2 };
 
 /* Whether no instruction tells one row from another, and no plane has a gap between them. */
 static gboolean is_flat(const GpuflowSchedule *schedule, const GpuflowTask *task) {
@@ -70,6 +72,48 @@ static guint8 *thread_scratch(gsize size) {
   return (guint8 *)memory + HEADER;
 }
 
+typedef struct {
+  gint64 left, right;
+  guint32 top, bottom;
+} Piece;
+
+/* One of a piece's strips. Past the last, it has no task. */
+typedef struct {
+  const GpuflowTask *task;
+  Span span;
+} Cursor;
+
+/* Along each row, down the piece, and then on to the stream's next buffer. */
+static void advance(const Machine *machine, const Piece *piece, Cursor *cursor) {
+  Span *span = &cursor->span;
+  if ((span->column += span->count) == piece->right) span->column = piece->left, span->row++;
+  span->count = (int)MIN(piece->right - span->column, machine->cut->lanes);
+  if (span->row < piece->bottom || !cursor->task) return;
+  span->row = piece->top;
+  cursor->task = cursor->task->next ? linked(machine, cursor->task->next) : NULL;
+}
+
+static void run_strips(Machine *machine, const Piece *piece) {
+  const GpuflowSchedule *schedule = machine->schedule;
+  Cursor now = {machine->task,
+                {piece->left, piece->top, (int)MIN(piece->right - piece->left, machine->cut->lanes)}},
+         later = now;
+  for (int i = 0; i < STRIPS_AHEAD; i++) advance(machine, piece, &later);
+  while ((machine->task = now.task)) {
+    memset(machine->row_numbers, -1, schedule->n_rows * sizeof(gint64));
+    for (; now.task == machine->task; advance(machine, piece, &now), advance(machine, piece, &later)) {
+      GpuflowFetch fetch;
+      fetch.count = fetch.share = 0;
+      if (later.task) gpuflow_fetch_init(&fetch, schedule, later.task, later.span);
+      for (guint i = 0; i < schedule->n_running; i++) {
+        gpuflow_machine_run(machine, schedule->running[i], now.span, NULL);
+        gpuflow_fetch_some(&fetch);
+      }
+    }
+    gpuflow_machine_settle_tallies(machine);
+  }
+}
+
 gboolean gpuflow_piece_run(const GpuflowSchedule *schedule, gconstpointer tasks, const GpuflowTask *task,
                            const GpuflowCut *cut, guint piece) {
   guint count = schedule->code->len;
@@ -88,16 +132,9 @@ gboolean gpuflow_piece_run(const GpuflowSchedule *schedule, gconstpointer tasks,
       pending,  pending_size, piece};
   gpuflow_machine_open_tallies(&machine);
 
-  const gint64 left = piece % cut->pieces_across * cut->piece_columns,
-               right = MIN(left + cut->piece_columns, cut->columns);
-  const guint32 top = piece / cut->pieces_across * cut->piece_rows,
-                bottom = MIN(top + cut->piece_rows, cut->rows);
-  for (;; machine.task = linked(&machine, machine.task->next)) {
-    memset(machine.row_numbers, -1, numbers_size);
-    for (guint32 row = top; row < bottom; row++)
-      for (gint64 column = left; column < right; column += cut->lanes)
-        gpuflow_machine_run_all(&machine, (Span){column, row, (int)MIN(right - column, cut->lanes)});
-    gpuflow_machine_settle_tallies(&machine);
-    if (!machine.task->next) return TRUE;
-  }
+  const gint64 left = piece % cut->pieces_across * cut->piece_columns;
+  const guint32 top = piece / cut->pieces_across * cut->piece_rows;
+  run_strips(&machine, &(Piece){left, MIN(left + cut->piece_columns, cut->columns), top,
+                                MIN(top + cut->piece_rows, cut->rows)});
+  return TRUE;
 }

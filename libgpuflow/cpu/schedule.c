@@ -10,6 +10,32 @@ static void find_components(const GpuflowPassPort *port, const GpuflowInstructio
     scheduled->places[i] = gpuflow_port_component(port, i)->offset / gpuflow_type_size(port->format.type);
 }
 
+static void add_fetched(GpuflowSchedule *schedule, GpuflowFetched fetched) {
+  for (guint i = 0; i < schedule->n_fetched; i++)
+    if (schedule->fetched[i].index == fetched.index && schedule->fetched[i].is_memo == fetched.is_memo)
+      return;
+  if (schedule->n_fetched < GPUFLOW_MAX_FETCHED) schedule->fetched[schedule->n_fetched++] = fetched;
+}
+
+/* Backward, since the last is fetched first. */
+static void list_fetched(GpuflowSchedule *schedule) {
+  guint8 radius = 0;
+  for (guint i = schedule->code->len; i-- > 0;) {
+    const GpuflowInstruction *instruction = gpuflow_instruction_at(schedule->code, i);
+    const GpuflowComponent *component = &schedule->instructions[i].component;
+    const GpuflowOpcode opcode = instruction->opcode;
+    if (opcode == GPUFLOW_WINDOW || opcode == GPUFLOW_AROUND) radius = instruction->radius;
+    if (opcode == GPUFLOW_LOAD || opcode == GPUFLOW_STORE)
+      add_fetched(schedule,
+                  (GpuflowFetched){instruction->port, FALSE, FALSE, component->step, component->x_shift,
+                                   component->y_shift, schedule->instructions[i].runs ? 0 : radius});
+    else if (instruction->remembers && opcode != GPUFLOW_BEFORE)
+      add_fetched(schedule, (GpuflowFetched){instruction->memo, TRUE, opcode != GPUFLOW_EARLIER,
+                                             gpuflow_type_size(instruction->memo_type), instruction->x_shift,
+                                             instruction->y_shift});
+  }
+}
+
 void gpuflow_schedule_init(GpuflowSchedule *schedule, const GpuflowPass *pass) {
   GArray *instructions = gpuflow_choose_lanes(pass);
   g_autofree guint *registers = g_new(guint, instructions->len);
@@ -42,6 +68,10 @@ void gpuflow_schedule_init(GpuflowSchedule *schedule, const GpuflowPass *pass) {
     if (gpuflow_instruction_gathers(instruction))
       scheduled[i].slice = gpuflow_instructions_slice(instructions, instruction->inputs[0]);
   }
+  schedule->running = g_new(GpuflowValue, instructions->len);
+  for (guint i = 0; i < instructions->len; i++)
+    if (scheduled[i].runs) schedule->running[schedule->n_running++] = i;
+  list_fetched(schedule);
   /* A strip that goes down the image has more to set up, and its memory comes sooner in whole rows. */
   schedule->most_lanes = schedule->n_rows || !has_reals ? GPUFLOW_STRIP_LANES : GPUFLOW_STRIP_LANES / 2;
 }
@@ -51,5 +81,6 @@ void gpuflow_schedule_clear(gpointer data) {
   for (guint i = 0; i < schedule->code->len; i++)
     g_clear_pointer(&schedule->instructions[i].slice, g_array_unref);
   g_free(schedule->instructions);
+  g_free(schedule->running);
   g_array_unref(schedule->code);
 }

@@ -18,12 +18,26 @@ typedef struct {
   guint tally;                       /* for a tally: its number among those */
 } GpuflowScheduled;
 
+/* A plane or a memo that the strips go through. */
+typedef struct {
+  guint index;
+  gboolean is_memo;
+  gboolean is_state; /* a memo that the buffer before has left in the cache */
+  guint8 step, x_shift, y_shift;
+  guint8 below; /* the rows by which it is read ahead of the strip */
+} GpuflowFetched;
+
+enum { GPUFLOW_MAX_FETCHED = 16 };
+
 typedef struct {
   const GpuflowPass *pass;
   GArray *code; /* its instructions, with their lanes chosen */
   GpuflowScheduled *instructions;
   guint n_registers; /* the last is for any instruction's own use */
   guint n_rows, n_tallies;
+  GpuflowValue *running; /* the instructions that run, in order */
+  guint n_running, n_fetched;
+  GpuflowFetched fetched[GPUFLOW_MAX_FETCHED];
   int most_lanes; /* of a strip */
 } GpuflowSchedule;
 

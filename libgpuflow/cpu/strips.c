@@ -6,23 +6,12 @@
 #include "cpu/mark.h"
 #include "cpu/samples.h"
 
-/* Asks for `size` bytes of the strip after the next, where this one has them `at` and the next `way` further
- * along the row. The processor does not fetch ahead by itself while the loops in between run. */
-GPUFLOW_INLINE void fetch_ahead(const Machine *machine, const guint8 *at, gsize size, gint64 way,
-                                gint64 pitch) {
-  gpuflow_cpu_fetch((guintptr)at + 2 * (machine->schedule->n_rows ? pitch : way), size);
-}
-
 static void load(const Machine *machine, GpuflowValue index, Span span, void *out) {
   const GpuflowInstruction *instruction = instruction_of(machine, index);
   const GpuflowType type = gpuflow_pass_port(machine->schedule->pass, instruction->port)->format.type;
   const GpuflowComponent *component = &machine->schedule->instructions[index].component;
   const GpuflowPort *port = port_of(machine, instruction);
   const guint8 *cells = port->data + span.row * port->pitch + span.column * component->step;
-  /* The components of a plane share this out. */
-  const gssize count = span.count;
-  fetch_ahead(machine, cells + count * component->offset, count * gpuflow_type_size(type),
-              count * component->step, port->pitch);
   (gpuflow_lane_is_whole(instruction->lane) ? gpuflow_cpu_load_whole : gpuflow_cpu_load)(
       type, component->offset, component->step, cells, span.count, out);
 }
@@ -70,7 +59,6 @@ static void store(const Machine *machine, GpuflowValue index, Span span, gboolea
   int count = (int)gpuflow_shift_up(span.count, first->x_shift);
   guint8 *cells = port->data + span.row * port->pitch + (span.column >> first->x_shift) * first->step;
   const void *strips[GPUFLOW_MAX_INPUTS] = {0};
-  fetch_ahead(machine, cells, (gsize)count * first->step, (gint64)count * first->step, port->pitch);
   for (guint i = 0; i < instruction->n_inputs; i++)
     strips[scheduled->places[i]] = machine->values[instruction->inputs[i]].data;
 
@@ -160,8 +148,6 @@ static void apply(const Machine *machine, const GpuflowInstruction *instruction,
     const GpuflowMemo *memo = memo_of(machine, instruction);
     strip.age = (double)memo->age;
     strip.state = memo->data + span.row * memo->pitch + span.column * gpuflow_type_size(type);
-    const gint64 size = (gint64)span.count * gpuflow_type_size(type);
-    fetch_ahead(machine, strip.state, size, size, memo->pitch);
     if (!gpuflow_type_is_float(type)) {
       packed_state = strip.state;
       strip.state = temporary(machine);
@@ -200,8 +186,6 @@ static const void *kept(const Machine *machine, const GpuflowInstruction *instru
   const GpuflowMemo *memo = memo_of(machine, instruction);
   const GpuflowType type = instruction->memo_type;
   guint8 *at = memo->data + span.row * memo->pitch + span.column * gpuflow_type_size(type);
-  const gint64 size = (gint64)span.count * gpuflow_type_size(type);
-  fetch_ahead(machine, at, size, size, memo->pitch);
   if (instruction->opcode == GPUFLOW_TABLE) return at;
   const gint64 turn = instruction->sums ? machine->task->rows * memo->pitch : 0;
   if (memo->age && !(turn && memo->first_turn))
@@ -265,9 +249,4 @@ void gpuflow_machine_run(Machine *machine, GpuflowValue index, Span span, guint8
   case GPUFLOW_CAST: cast(machine, instruction, span, out); break;
   }
   machine->values[index] = value;
-}
-
-void gpuflow_machine_run_all(Machine *machine, Span span) {
-  for (GpuflowValue i = 0; i < machine->schedule->code->len; i++)
-    if (machine->schedule->instructions[i].runs) gpuflow_machine_run(machine, i, span, NULL);
 }
