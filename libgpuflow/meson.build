@@ -4,6 +4,7 @@ sources = files(
   'base/parallel.c',
   'base/spin.c',
   'cpu/backend.c',
+  'cpu/box.c',
   'cpu/fetch.c',
   'cpu/fft.c',
   'cpu/gather.c',

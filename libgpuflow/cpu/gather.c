@@ -78,8 +78,8 @@ static void copy_lane(guint8 *to, const guint8 *from, gssize size) {
 }
 
 /* `inside` holds the first column that the image has. */
-static void fill_edges(const GpuflowInstruction *gather, const Reach *reach, guint8 *inside) {
-  const gssize size = (gssize)lane_size(gather);
+static void fill_edges(const GpuflowInstruction *gather, const Reach *reach, guint8 *inside, gsize lane) {
+  const gssize size = (gssize)lane;
   for (int x = reach->left; x < reach->right; x++) {
     if (x == reach->first) x = reach->end;
     if (x < reach->right)
@@ -104,18 +104,33 @@ static void find_rows(const Machine *machine, GpuflowValue index, Span span, con
     Span whole = {(gint64)reach->first << gather->x_shift, row,
                   (reach->end - reach->first) << gather->x_shift};
     gpuflow_machine_compute_again(machine, index, machine->task, whole, kept);
-    if (gather->opcode == GPUFLOW_AROUND) fill_edges(gather, reach, kept);
+    if (gather->opcode == GPUFLOW_AROUND) fill_edges(gather, reach, kept, lane_size(gather));
   }
+}
+
+static void box(const Machine *machine, const GpuflowInstruction *window, const Reach *reach,
+                const void *const *rows, int count, guint8 *out) {
+  guint16 *inside = (guint16 *)((guint8 *)temporary(machine) + MARGIN_SIZE);
+  gpuflow_box_sum_down(rows, 2 * window->radius + 1, reach->end - reach->first, inside);
+  fill_edges(window, reach, (guint8 *)inside, sizeof *inside);
+  gpuflow_box_find_means(inside + (reach->left - reach->first), 2 * window->radius + 1, count,
+                         inside + GPUFLOW_STRIP_LANES + MARGIN_SIZE, (float *)out);
 }
 
 void gpuflow_machine_window(const Machine *machine, GpuflowValue index, Span span, guint8 *out) {
   const GpuflowInstruction *window = instruction_of(machine, index);
   const Reach reach = reach_of(machine, window, span);
   const void *taps[2 * GPUFLOW_MAX_RADIUS + 1];
-  guint8 *inside = (guint8 *)temporary(machine) + MARGIN_SIZE;
   find_rows(machine, index, span, &reach, taps);
+  if (gpuflow_instruction_is_box(window)) {
+    box(machine, window, &reach, taps, span.count, out);
+    return;
+  }
+  /* No later strip needs the top row, unless it repeats. Writing over it leaves room in the first-level
+   * cache. */
+  guint8 *inside = taps[0] != taps[1] ? (guint8 *)taps[0] : (guint8 *)temporary(machine) + MARGIN_SIZE;
   fold(machine, window, taps, reach.end - reach.first, inside);
-  fill_edges(window, &reach, inside);
+  fill_edges(window, &reach, inside, lane_size(window));
   for (int tap = 0; tap <= 2 * window->radius; tap++)
     taps[tap] = inside + (reach.left - reach.first + tap) * (gssize)lane_size(window);
   fold(machine, window, taps, span.count, out);

@@ -67,22 +67,29 @@ static GpuflowLane choose(const GpuflowPass *pass, GpuflowValue index, const Cho
   }
 }
 
-/* The lane in which an instruction that computes in `lane` takes `input`. */
-static GpuflowLane lane_taken(const GpuflowPass *pass, GpuflowLane lane, GpuflowValue input) {
-  return gpuflow_lane_is_whole(lane) ? lane : gpuflow_instruction_at(pass->instructions, input)->wide;
+/* The lane in which an instruction that computes in `lane` takes one of its inputs. */
+static GpuflowLane lane_taken(const GpuflowPass *pass, const GpuflowInstruction *instruction,
+                              GpuflowLane lane, guint input) {
+  if (gpuflow_instruction_is_box(instruction)) return GPUFLOW_BYTES;
+  return gpuflow_lane_is_whole(lane)
+             ? lane
+             : gpuflow_instruction_at(pass->instructions, instruction->inputs[input])->wide;
 }
 
 static void append(GArray *code, const GpuflowPass *pass, GpuflowValue index, Choice *choices) {
   GpuflowInstruction instruction = *gpuflow_instruction_at(pass->instructions, index);
   Choice *choice = &choices[index];
+  const gboolean is_done = instruction.rounds && gpuflow_instruction_is_box(gpuflow_instruction_at(
+                                                     pass->instructions, instruction.inputs[0]));
   for (guint i = 0; i < instruction.n_inputs; i++)
     instruction.inputs[i] =
-        choices[instruction.inputs[i]].copies[lane_taken(pass, choice->lane, instruction.inputs[i])];
+        choices[instruction.inputs[i]].copies[lane_taken(pass, &instruction, choice->lane, i)];
   if (instruction.opcode == GPUFLOW_LOAD && !(choice->wanted >> choice->lane & 1) &&
       !has_cells_of_three(gpuflow_pass_port(pass, instruction.port)))
     choice->lane = instruction.wide;
   instruction.lane = choice->lane;
-  GpuflowValue last = choice->copies[choice->lane] = gpuflow_instruction_append(code, &instruction);
+  GpuflowValue last = is_done ? instruction.inputs[0] : gpuflow_instruction_append(code, &instruction);
+  choice->copies[choice->lane] = last;
   /* Casts go to floats or from them. */
   if (choice->wanted & ~(1U << choice->lane)) choice->wanted |= 1U << GPUFLOW_FLOATS;
   for (guint lane = 0; lane < GPUFLOW_N_LANES; lane++) {
@@ -104,8 +111,7 @@ GArray *gpuflow_choose_lanes(const GpuflowPass *pass) {
     const GpuflowInstruction *instruction = gpuflow_instruction_at(pass->instructions, i);
     choices[i].lane = choose(pass, i, choices);
     for (guint j = 0; j < instruction->n_inputs; j++)
-      choices[instruction->inputs[j]].wanted |= 1U
-                                                << lane_taken(pass, choices[i].lane, instruction->inputs[j]);
+      choices[instruction->inputs[j]].wanted |= 1U << lane_taken(pass, instruction, choices[i].lane, j);
   }
   GArray *code = g_array_new(FALSE, FALSE, sizeof(GpuflowInstruction));
   for (guint i = 0; i < pass->instructions->len; i++) append(code, pass, i, choices);

@@ -31,7 +31,7 @@ typedef struct {
   const void *const *taps;
   const GpuflowConstant *weights; /* one for each tap */
   double start;
-  void *output; /* none of the taps */
+  void *output; /* may be the first tap */
 } GpuflowFold;
 
 typedef struct {
@@ -41,6 +41,8 @@ typedef struct {
   gboolean has_state;
   void (*loops[GPUFLOW_N_LANES])(const GpuflowStrip *strip); /* NULL for lanes that it does not take */
   void (*folds[GPUFLOW_N_LANES])(const GpuflowFold *fold);   /* in their place, for a window */
+  gboolean
+      is_rounded_mean; /* of a window: its weights are all equal, and its value goes only to be rounded */
 } GpuflowFormula;
 
 /* A part of a routine. See gpuflow/define-phase.h to make one. */
