@@ -5,6 +5,10 @@
 
 GPUFLOW_DEFINE_FOLD(weigh, 3)
 
+static const GpuflowFormula box_formula = {"weigh", gpuflow_arithmetic_source, 3,
+                                           .folds = {weigh_fold_f32, weigh_fold_f64},
+                                           .is_rounded_mean = TRUE};
+
 enum { GAUSSIAN, BOX };
 
 static const GpuflowChoice methods[] = {
@@ -36,7 +40,8 @@ static void find_weights(GpuflowBuilder *builder, guint radius, double *weights)
 static gboolean build(GpuflowBuilder *builder, GError **error) {
   const GpuflowFormat *format = &gpuflow_builder_layout(builder)->format;
   double weights[2 * GPUFLOW_MAX_RADIUS + 1];
-  GpuflowWindow window = {&weigh_formula, .weights = weights};
+  GpuflowWindow window = {gpuflow_builder_number(builder, METHOD) == BOX ? &box_formula : &weigh_formula,
+                          .weights = weights};
   if (!gpuflow_square_radius(builder, SIZE, &window.radius, error)) return FALSE;
   find_weights(builder, window.radius, weights);
   for (guint i = 0; window.radius && i < format->n_components; i++) {
