@@ -47,6 +47,11 @@ const char *const all_cases[] = {
     "gpumultiply factors=LIST ! gpublur method=box ! gpuchangedetect method=average threshold=6 ! "
     "gpumorphology "
     "operation=dilate",
+    "gpublur method=box size=5 ! gpumultiply factor=0.75",
+    "gpublur method=box size=15",
+    "gpublur method=box size=17",
+    "gputhreshold low=90 ! gpumorphology operation=dilate ! gpustats",
+    "gpumorphology size=9 ! gpumultiply factor=0.5",
     "gpumorphology ! gpublur size=1",
     "gpuexpr expression=" EXPRESSION_OF_PLACES " ! gpumorphology operation=close",
     "gpuadd value=3 ! gpumorphology operation=open size=5",
@@ -60,9 +65,10 @@ const ImagingCase imaging_cases[] = {
     {"gpuconvert format=S24LE", {{AUDIO, "F64LE", 3}}},
     {"gpuscale width=16 height=23", {{VIDEO, "I420"}, {VIDEO, "RGB"}, {TENSOR_PLANES, "float32", 3}}},
     {"gpuscale width=74 height=30 method=nearest add-borders=true", {{VIDEO, "UYVY"}, {VIDEO, "ARGB"}}},
+    {"gpuscale width=3 height=2 method=area", {{VIDEO, "NV12"}, {TENSOR_PIXELS, "float64", 2}}},
     {"gpucrop left=3 right=2 top=1 bottom=4", {{VIDEO, "NV21"}, {BAYER, "rggb10le"}}},
     {"gpumedian size=3", {{VIDEO, "YUY2"}, {TENSOR_PIXELS, "float64", 4}}},
-    {"gpumedian size=5", {{VIDEO, "GRAY16_LE"}}},
+    {"gpumedian size=5", {{VIDEO, "GRAY16_LE"}, {VIDEO, "GRAY16_BE"}, {VIDEO, "RGB"}}},
     {"gpudebayer method=malvar", {{BAYER, "gbrg"}, {BAYER, "rggb12le"}}},
     {"gpudebayer method=bilinear", {{BAYER, "bggr16le"}}},
     {"gpucalibrate dark=DARK flat=FLAT", {{BAYER, "bggr14le"}, {VIDEO, "BGRx"}}},
