@@ -10,7 +10,7 @@ const void *gpuflow_machine_compute_again(const Machine *machine, GpuflowValue i
   const GArray *slice = machine->schedule->instructions[index].slice;
   machine->spare->task = task;
   for (guint i = 0; i < slice->len; i++)
-    gpuflow_machine_run(machine->spare, g_array_index(slice, GpuflowValue, i), span,
+    gpuflow_machine_run(machine->spare, g_array_index(slice, GpuflowValue, i), &span,
                         i + 1 == slice->len ? out : NULL);
   return machine->spare->values[g_array_index(slice, GpuflowValue, slice->len - 1)].data;
 }

@@ -63,12 +63,13 @@ static inline gpointer temporary(const Machine *machine) {
 }
 
 static inline gsize lane_size(const GpuflowInstruction *instruction) {
-  return gpuflow_type_size(gpuflow_lane_type(instruction->lane));
+  static const guint8 sizes[GPUFLOW_N_LANES] = {4, 8, 1, 2};
+  return sizes[instruction->lane];
 }
 
-/* `span` is in full-size pixels. The value goes into `out`, or if that is NULL into its own register; one
+/* `whole` is in full-size pixels. The value goes into `out`, or if that is NULL into its own register; one
  * that lies in memory already, which no gather computes again, stays there. */
-void gpuflow_machine_run(Machine *machine, GpuflowValue index, Span span, guint8 *out);
+void gpuflow_machine_run(Machine *machine, GpuflowValue index, const Span *whole, guint8 *out);
 
 /* A tally's sums stay with the thread until they are settled, at the end of each task's piece. */
 gsize gpuflow_machine_measure_pending(const GpuflowTask *task);

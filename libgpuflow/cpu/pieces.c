@@ -106,7 +106,7 @@ static void run_strips(Machine *machine, const Piece *piece) {
       fetch.count = fetch.share = 0;
       if (later.task) gpuflow_fetch_init(&fetch, schedule, later.task, later.span);
       for (guint i = 0; i < schedule->n_running; i++) {
-        gpuflow_machine_run(machine, schedule->running[i], now.span, NULL);
+        gpuflow_machine_run(machine, schedule->running[i], &now.span, NULL);
         gpuflow_fetch_some(&fetch);
       }
     }

@@ -123,50 +123,58 @@ static Value is_first(const Machine *machine, GpuflowValue index, Span span, gui
   return (Value){out, FALSE};
 }
 
-static void apply(const Machine *machine, const GpuflowInstruction *instruction, Span span, void *out) {
+static inline int count_places(const GpuflowInstruction *instruction, const Span *whole) {
+  return (whole->count + instruction->x_shift) >> instruction->x_shift;
+}
+
+G_GNUC_NO_INLINE static void apply_with_state(const Machine *machine, const GpuflowInstruction *instruction,
+                                              const Span *whole, GpuflowStrip *strip) {
+  const GpuflowMemo *memo = memo_of(machine, instruction);
+  const GpuflowType type = instruction->memo_type;
+  const gboolean is_packed = !gpuflow_type_is_float(type);
+  guint8 *state = memo->data + (whole->row >> instruction->y_shift) * memo->pitch +
+                  (whole->column >> instruction->x_shift) * gpuflow_type_size(type);
+  strip->age = (double)memo->age;
+  strip->state = is_packed ? temporary(machine) : state;
+  if (is_packed) gpuflow_cpu_load(type, 0, gpuflow_type_size(type), state, strip->count, strip->state);
+  instruction->formula->loops[instruction->lane](strip);
+  if (is_packed) gpuflow_cpu_store(type, (const void *[]){strip->state}, 1, strip->count, state);
+}
+
+static void apply(const Machine *machine, const GpuflowInstruction *instruction, const Span *whole,
+                  void *out) {
   const GpuflowConstant *constants = constants_of(machine);
-  const void *first = machine->values[instruction->inputs[0]].data;
-  if (instruction->optional && constants[gpuflow_instruction_skip_flag(instruction)].integer) {
-    if (out != first) memcpy(out, first, span.count * lane_size(instruction));
-    return;
-  }
+  const Value *values = machine->values;
+  const GpuflowValue *inputs = instruction->inputs; /* those that it lacks are 0 */
   GpuflowStrip strip = {
-      .count = span.count,
-      .last_is_uniform = machine->values[instruction->inputs[instruction->n_inputs - 1]].is_uniform,
+      .count = count_places(instruction, whole),
+      .inputs = {values[inputs[0]].data, values[inputs[1]].data, values[inputs[2]].data,
+                 values[inputs[3]].data},
+      .last_is_uniform = values[inputs[instruction->n_inputs - 1]].is_uniform,
       .constants = constants + instruction->constant,
       .rounds = instruction->rounds,
       .low = instruction->low,
       .high = instruction->high,
       .output = out,
   };
-  for (guint i = 0; i < instruction->n_inputs; i++)
-    strip.inputs[i] = machine->values[instruction->inputs[i]].data;
-
-  guint8 *packed_state = NULL;
-  GpuflowType type = instruction->memo_type;
-  if (instruction->remembers) {
-    const GpuflowMemo *memo = memo_of(machine, instruction);
-    strip.age = (double)memo->age;
-    strip.state = memo->data + span.row * memo->pitch + span.column * gpuflow_type_size(type);
-    if (!gpuflow_type_is_float(type)) {
-      packed_state = strip.state;
-      strip.state = temporary(machine);
-      gpuflow_cpu_load(type, 0, gpuflow_type_size(type), packed_state, span.count, strip.state);
-    }
+  if (instruction->optional && constants[gpuflow_instruction_skip_flag(instruction)].integer) {
+    if (out != strip.inputs[0]) memcpy(out, strip.inputs[0], strip.count * lane_size(instruction));
+  } else if (instruction->remembers) {
+    apply_with_state(machine, instruction, whole, &strip);
+  } else {
+    instruction->formula->loops[instruction->lane](&strip);
   }
-  instruction->formula->loops[instruction->lane](&strip);
-  if (packed_state) gpuflow_cpu_store(type, (const void *[]){strip.state}, 1, span.count, packed_state);
 }
 
-static void cast(const Machine *machine, const GpuflowInstruction *instruction, Span span, void *out) {
+static void cast(const Machine *machine, const GpuflowInstruction *instruction, int count, void *out) {
   const GpuflowInstruction *source = instruction_of(machine, instruction->inputs[0]);
-  const void *from = machine->values[instruction->inputs[0]].data;
+  const void *const *from = &machine->values[instruction->inputs[0]].data;
   if (gpuflow_lane_is_whole(source->lane))
-    gpuflow_cpu_load(gpuflow_lane_type(source->lane), 0, lane_size(source), from, span.count, out);
+    gpuflow_cpu_load(gpuflow_lane_type(source->lane), 0, lane_size(source), *from, count, out);
   else if (gpuflow_lane_is_whole(instruction->lane))
-    gpuflow_cpu_store(gpuflow_lane_type(instruction->lane), &from, 1, span.count, out);
+    gpuflow_cpu_store(gpuflow_lane_type(instruction->lane), from, 1, count, out);
   else
-    gpuflow_cpu_cast(instruction->wide, from, span.count, out);
+    gpuflow_cpu_cast(instruction->wide, *from, count, out);
 }
 
 static void parity(const GpuflowInstruction *instruction, Span span, guint8 *out) {
@@ -199,30 +207,26 @@ static const void *kept(const Machine *machine, const GpuflowInstruction *instru
   return out;
 }
 
-void gpuflow_machine_run(Machine *machine, GpuflowValue index, Span span, guint8 *out) {
+/* Those that gpuflow_machine_run() leaves, which would slow its way in and out. */
+G_GNUC_NO_INLINE static Value run_other(Machine *machine, GpuflowValue index, const Span *whole,
+                                        guint8 *out) {
   const GpuflowInstruction *instruction = instruction_of(machine, index);
-  if (span.row & instruction->y_shift) return;
-  gboolean ends_row = span.column + span.count == machine->cut->columns;
-  span = (Span){span.column >> instruction->x_shift, span.row >> instruction->y_shift,
-                (int)gpuflow_shift_up(span.count, instruction->x_shift)};
-  if (!out) out = register_at(machine, machine->schedule->instructions[index].reg);
+  const Span span = {whole->column >> instruction->x_shift, whole->row >> instruction->y_shift,
+                     count_places(instruction, whole)};
   Value value = {out, FALSE};
   switch ((GpuflowOpcode)instruction->opcode) {
   case GPUFLOW_LOAD: load(machine, index, span, out); break;
   case GPUFLOW_PICK: pick(machine, instruction, span, out); break;
   case GPUFLOW_COLUMN:
   case GPUFLOW_ROW: coordinate(machine, instruction, span, out); break;
-  case GPUFLOW_STORE: store(machine, index, span, ends_row); break;
+  case GPUFLOW_STORE:
+    store(machine, index, span, whole->column + whole->count == machine->cut->columns);
+    break;
   case GPUFLOW_CONSTANT: value = constant(machine, index, span, out); break;
   case GPUFLOW_IS_FIRST: value = is_first(machine, index, span, out); break;
   case GPUFLOW_BEFORE: gpuflow_machine_before(machine, index, span, out); break;
   case GPUFLOW_WINDOW: gpuflow_machine_window(machine, index, span, out); break;
   case GPUFLOW_AROUND: gpuflow_machine_around(machine, index, span, out); break;
-  case GPUFLOW_NEAR:
-    value.data =
-        ((const guint8 *const *)machine->values[instruction->inputs[0]].data)[instruction->near.row] +
-        instruction->near.column * lane_size(instruction);
-    break;
   case GPUFLOW_RESAMPLE: gpuflow_machine_resample(machine, index, span, out); break;
   case GPUFLOW_RESIZE: gpuflow_machine_resize(machine, instruction, span, out); break;
   case GPUFLOW_COLUMN_PARITY:
@@ -245,8 +249,27 @@ void gpuflow_machine_run(Machine *machine, GpuflowValue index, Span span, guint8
                      gpuflow_mark_key(machine->task, span.column, span.row), machine->task->rows,
                      machine->tasks, constants_of(machine) + instruction->constant);
     break;
-  case GPUFLOW_APPLY: apply(machine, instruction, span, out); break;
-  case GPUFLOW_CAST: cast(machine, instruction, span, out); break;
+  case GPUFLOW_NEAR:
+  case GPUFLOW_APPLY:
+  case GPUFLOW_CAST: break;
   }
-  machine->values[index] = value;
+  return value;
+}
+
+void gpuflow_machine_run(Machine *machine, GpuflowValue index, const Span *whole, guint8 *out) {
+  const GpuflowInstruction *instruction = instruction_of(machine, index);
+  if (whole->row & instruction->y_shift) return;
+  if (!out) out = register_at(machine, machine->schedule->instructions[index].reg);
+  Value *value = &machine->values[index];
+  *value = (Value){out, FALSE};
+  if (instruction->opcode == GPUFLOW_APPLY)
+    apply(machine, instruction, whole, out);
+  else if (instruction->opcode == GPUFLOW_CAST)
+    cast(machine, instruction, count_places(instruction, whole), out);
+  else if (instruction->opcode == GPUFLOW_NEAR)
+    value->data =
+        ((const guint8 *const *)machine->values[instruction->inputs[0]].data)[instruction->near.row] +
+        instruction->near.column * lane_size(instruction);
+  else
+    *value = run_other(machine, index, whole, out);
 }
