@@ -62,9 +62,8 @@ void gpuflow_schedule_init(GpuflowSchedule *schedule, const GpuflowPass *pass) {
     scheduled[i].first_row = schedule->n_rows;
     if (instruction->opcode == GPUFLOW_WINDOW || instruction->opcode == GPUFLOW_AROUND)
       schedule->n_rows += 2 * instruction->radius + 1;
-    /* A pass that resizes has no squares, and keeps its taps there instead: two registers for each of two
-     * grids. */
-    if (instruction->opcode == GPUFLOW_RESIZE) schedule->n_rows = 4;
+    /* A pass that resizes has no squares, and keeps its taps there instead: for each of two grids. */
+    if (instruction->opcode == GPUFLOW_RESIZE) schedule->n_rows = 2 * GPUFLOW_TAPS_REGISTERS;
     if (gpuflow_instruction_gathers(instruction))
       scheduled[i].slice = gpuflow_instructions_slice(instructions, instruction->inputs[0]);
   }

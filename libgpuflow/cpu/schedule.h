@@ -7,6 +7,9 @@
 /* The longest strip. */
 enum { GPUFLOW_STRIP_LANES = 2048 };
 
+/* What the taps of a strip that resizes take. */
+enum { GPUFLOW_TAPS_REGISTERS = 4 };
+
 typedef struct {
   guint reg;                         /* the strip that holds its value */
   gboolean needs_strip;              /* for a constant: some use can't take it as one number */
