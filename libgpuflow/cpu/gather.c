@@ -3,7 +3,7 @@
 
 #include "base/numbers.h"
 #include "cpu/machine.h"
-#include "kernels/samples.h"
+#include "cpu/samples.h"
 
 const void *gpuflow_machine_compute_again(const Machine *machine, GpuflowValue index, const GpuflowTask *task,
                                           Span span, guint8 *out) {
@@ -55,7 +55,7 @@ static void fold(const Machine *machine, const GpuflowInstruction *window, const
       count, 2 * window->radius + 1, taps, constants_of(machine) + window->constant, window->start, out};
   /* Whole lanes have no infinities. */
   if (gpuflow_lane_is_whole(window->lane))
-    fold.start = CLAMP(fold.start, 0, gpuflow_integer_mask(gpuflow_lane_type(window->lane)));
+    fold.start = CLAMP(fold.start, 0, window->lane == GPUFLOW_BYTES ? G_MAXUINT8 : G_MAXUINT16);
   window->formula->folds[window->lane](&fold);
 }
 
@@ -70,21 +70,15 @@ static Reach reach_of(const Machine *machine, const GpuflowInstruction *gather, 
   return (Reach){left, right, MAX(left, 0), MIN(right, columns), columns - 1};
 }
 
-static void copy_lane(guint8 *to, const guint8 *from, gssize size) {
-  size == 1   ? memcpy(to, from, 1)
-  : size == 2 ? memcpy(to, from, 2)
-  : size == 4 ? memcpy(to, from, 4)
-              : memcpy(to, from, 8);
-}
-
 /* `inside` holds the first column that the image has. */
 static void fill_edges(const GpuflowInstruction *gather, const Reach *reach, guint8 *inside, gsize lane) {
   const gssize size = (gssize)lane;
   for (int x = reach->left; x < reach->right; x++) {
     if (x == reach->first) x = reach->end;
     if (x < reach->right)
-      copy_lane(inside + (x - reach->first) * size,
-                inside + (gpuflow_place_within(x, reach->last, gather->mirrors) - reach->first) * size, size);
+      gpuflow_cpu_copy_sample(
+          inside + (x - reach->first) * size,
+          inside + (gpuflow_place_within(x, reach->last, gather->mirrors) - reach->first) * size, size);
   }
 }
 
@@ -121,6 +115,7 @@ void gpuflow_machine_window(const Machine *machine, GpuflowValue index, Span spa
   const GpuflowInstruction *window = instruction_of(machine, index);
   const Reach reach = reach_of(machine, window, span);
   const void *taps[2 * GPUFLOW_MAX_RADIUS + 1];
+  taps[0] = taps[1] = NULL;
   find_rows(machine, index, span, &reach, taps);
   if (gpuflow_instruction_is_box(window)) {
     box(machine, window, &reach, taps, span.count, out);

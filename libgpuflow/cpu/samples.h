@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <string.h>
 
 #include "kernels/types.h"
 
@@ -9,6 +10,15 @@
 static inline void gpuflow_cpu_fetch(guintptr address, gsize size) {
 #pragma GCC unroll 4
   for (gsize i = 0; i < size; i += 64) __builtin_prefetch((const void *)(address + i));
+}
+
+/* memcpy(), with no call. */
+static inline void gpuflow_cpu_copy_sample(guint8 *to, const guint8 *from, gsize size) {
+  if (size == 1) memcpy(to, from, 1);
+  if (size == 2) memcpy(to, from, 2);
+  if (size == 3) memcpy(to, from, 3);
+  if (size == 4) memcpy(to, from, 4);
+  if (size == 8) memcpy(to, from, 8);
 }
 
 /* How many samples a cell of `step` bytes has. */

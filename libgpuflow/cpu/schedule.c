@@ -19,16 +19,18 @@ static void add_fetched(GpuflowSchedule *schedule, GpuflowFetched fetched) {
 
 /* Backward, since the last is fetched first. */
 static void list_fetched(GpuflowSchedule *schedule) {
-  guint8 radius = 0;
+  guint8 radius = 0, halves = 0;
   for (guint i = schedule->code->len; i-- > 0;) {
     const GpuflowInstruction *instruction = gpuflow_instruction_at(schedule->code, i);
     const GpuflowComponent *component = &schedule->instructions[i].component;
     const GpuflowOpcode opcode = instruction->opcode;
     if (opcode == GPUFLOW_WINDOW || opcode == GPUFLOW_AROUND) radius = instruction->radius;
+    if (opcode == GPUFLOW_RESAMPLE) halves |= instruction->y_shift;
+    const guint8 below =
+        opcode == GPUFLOW_STORE ? 0 : MAX(halves, schedule->instructions[i].runs ? 0 : radius);
     if (opcode == GPUFLOW_LOAD || opcode == GPUFLOW_STORE)
-      add_fetched(schedule,
-                  (GpuflowFetched){instruction->port, FALSE, FALSE, component->step, component->x_shift,
-                                   component->y_shift, schedule->instructions[i].runs ? 0 : radius});
+      add_fetched(schedule, (GpuflowFetched){instruction->port, FALSE, FALSE, component->step,
+                                             component->x_shift, component->y_shift, below});
     else if (instruction->remembers && opcode != GPUFLOW_BEFORE)
       add_fetched(schedule, (GpuflowFetched){instruction->memo, TRUE, opcode != GPUFLOW_EARLIER,
                                              gpuflow_type_size(instruction->memo_type), instruction->x_shift,

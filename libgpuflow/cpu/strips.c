@@ -25,11 +25,12 @@ static void pick(const Machine *machine, const GpuflowInstruction *instruction, 
       gpuflow_port_find(port, task, span.column << instruction->x_shift, span.row << instruction->y_shift);
   const gint64 size = gpuflow_type_size(type), channels = task->distance;
   const gint64 next_frame = (port->step << instruction->x_shift) - (channels - 1) * port->channel_step;
+  const gint64 next_channel = port->channel_step;
   guint8 *samples = temporary(machine);
   for (gint64 i = 0, channel = span.column % channels; i < span.count; i++) {
-    for (gint64 byte = 0; byte < size; byte++) samples[i * size + byte] = at[byte];
+    gpuflow_cpu_copy_sample(samples + i * size, at, size);
     channel = channel + 1 < channels ? channel + 1 : 0;
-    at += channel ? port->channel_step : next_frame;
+    at += channel ? next_channel : next_frame;
   }
   gpuflow_cpu_load(type, 0, size, samples, span.count, out);
 }
@@ -177,7 +178,8 @@ static void cast(const Machine *machine, const GpuflowInstruction *instruction, 
     gpuflow_cpu_cast(instruction->wide, *from, count, out);
 }
 
-static void parity(const GpuflowInstruction *instruction, Span span, guint8 *out) {
+static Value parity(const Machine *machine, GpuflowValue index, Span span, guint8 *out) {
+  const GpuflowInstruction *instruction = instruction_of(machine, index);
   const gint64 first =
       instruction->component + (instruction->opcode == GPUFLOW_ROW_PARITY ? span.row : span.column);
   const gsize size = lane_size(instruction), total = span.count * size;
@@ -186,7 +188,10 @@ static void parity(const GpuflowInstruction *instruction, Span span, guint8 *out
     memcpy(out + i * size, instruction->wide ? (void *)&(double){(double)bit} : (void *)&(float){(float)bit},
            size);
   }
+  if (instruction->opcode == GPUFLOW_ROW_PARITY && !machine->schedule->instructions[index].needs_strip)
+    return (Value){out, TRUE};
   for (gsize done = 2 * size; done < total; done *= 2) memcpy(out + done, out, MIN(done, total - done));
+  return (Value){out, FALSE};
 }
 
 static const void *kept(const Machine *machine, const GpuflowInstruction *instruction, Span span,
@@ -230,7 +235,7 @@ G_GNUC_NO_INLINE static Value run_other(Machine *machine, GpuflowValue index, co
   case GPUFLOW_RESAMPLE: gpuflow_machine_resample(machine, index, span, out); break;
   case GPUFLOW_RESIZE: gpuflow_machine_resize(machine, instruction, span, out); break;
   case GPUFLOW_COLUMN_PARITY:
-  case GPUFLOW_ROW_PARITY: parity(instruction, span, out); break;
+  case GPUFLOW_ROW_PARITY: value = parity(machine, index, span, out); break;
   case GPUFLOW_TABLE:
   case GPUFLOW_EARLIER: value.data = kept(machine, instruction, span, out); break;
   case GPUFLOW_FIGURE:
