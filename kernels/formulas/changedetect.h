@@ -17,32 +17,33 @@ GPUFLOW_FORMULA(from_average) {
 }
 
 GPUFLOW_INLINE bool GPUFLOW_TYPED(is_hole)(real x, real hole) {
-  return x == hole || (x != x && hole != hole);
+  return (x == hole) | ((x != x) & (hole != hole));
 }
 
 /* The same three, for data with holes, whose value is k[1]. A hole teaches nothing, and its distance is below
  * 0. */
 GPUFLOW_FORMULA(from_valid_adjacent) {
-  return GPUFLOW_TYPED(is_hole)(x[0], k[1]) || GPUFLOW_TYPED(is_hole)(x[1], k[1])
-             ? -1
-             : GPUFLOW_TYPED(from_adjacent)(x, k, state, age);
+  const real distance = GPUFLOW_TYPED(from_adjacent)(x, k, state, age);
+  const bool is_hole = GPUFLOW_TYPED(is_hole)(x[0], k[1]), was_hole = GPUFLOW_TYPED(is_hole)(x[1], k[1]);
+  return (is_hole | was_hole) ? -1 : distance;
 }
 
 GPUFLOW_FORMULA(from_valid_previous) {
-  const real previous = age > 0 ? *state : x[0];
-  const bool is_hole = GPUFLOW_TYPED(is_hole)(x[0], k[1]);
+  const real old = *state, previous = age > 0 ? old : x[0],
+             distance = GPUFLOW_TYPED(distance)(x[0], previous);
+  const bool is_hole = GPUFLOW_TYPED(is_hole)(x[0], k[1]), was_hole = GPUFLOW_TYPED(is_hole)(previous, k[1]);
   *state = is_hole ? previous : x[0];
-  return age == 0 || is_hole || GPUFLOW_TYPED(is_hole)(previous, k[1])
-             ? -1
-             : GPUFLOW_TYPED(distance)(x[0], previous);
+  return ((age == 0) | is_hole | was_hole) ? -1 : distance;
 }
 
 GPUFLOW_FORMULA(from_valid_average) {
-  const real mean = age > 0 ? *state : (real)INFINITY,
-             distance = GPUFLOW_TYPED(from_average)(x, k, state, age);
+  /* An infinite mean is one that has yet to start. */
+  const real old = *state, mean = age > 0 ? old : (real)INFINITY;
+  real moved = mean;
+  const real before = gpuflow_fade(&moved, 1, x[0], k[0]), distance = GPUFLOW_TYPED(distance)(x[0], before);
   const bool is_hole = GPUFLOW_TYPED(is_hole)(x[0], k[1]);
-  *state = is_hole ? mean : *state;
-  return is_hole ? -1 : distance;
+  *state = is_hole ? mean : moved;
+  return is_hole ? -1 : age > 0 ? distance : 0;
 }
 
 /* x: a sample, a mask. k: the value of a hole. */
