@@ -16,8 +16,9 @@ def run_live(setup: Setup) -> Iterator[Row]:
         trip = delay(f"{BGRX.source('pool', FRAME_US)} ! gpuupload ! {GAINS}")["p50_us"]
         if setup.on_gpu:
             copies = 1e6 / watch.copies(up=4 * HD) + 1e6 / watch.copies(down=4 * HD)
-            yield Row("a frame's trip", trip / copies, "×", f"{trip:.0f} µs; its two copies take {copies:.0f}",
-                      trip <= 1.3 * copies)
+            rested = 1e6 / watch.copies(up=4 * HD, down=4 * HD, rest_us=FRAME_US)
+            yield Row("a frame's trip", trip / copies, "×",
+                      f"{trip:.0f} µs; its two copies take {copies:.0f}, or {rested:.0f} at that pace", trip <= 1.3 * copies)
         else:
             yield Row("a frame's trip", trip, "µs")
 

@@ -66,7 +66,7 @@ def list_races(watch: Stopwatch) -> dict[str, Race]:
         "camera": Race(ours(CAMERA.source("pool"), flat_field), lambda: peers.camera(False), 2, (2 * 2048**2, 2048**2)),
         "camera-resident": Race(ours(CAMERA.source("device"), f"{flat_field} ! {COUNT}"), lambda: peers.camera(True), 3),
         "wall": Race(ours(NV12.source("pool"), "gpuchangedetect method=average report=none ! gpustats ! gpuevents", 64),
-                     nvcodec(f"{NV12.source('pool')} ! cudaupload ! {CUDA} ! {DEVICE_SINK}", 64), 6, (HD, 0)),
+                     nvcodec(f"{NV12.source('pool')} ! cudaupload ! {CUDA} ! {DEVICE_SINK} async=true", 64), 6, (HD, 0)),
         "wall-resident": Race(ours(GRAY.source("device"), f"{MOTION} ! {COUNT}", 64), peers.wall, 2),
         "detector": Race(ours(NV12.source("device"), f"{detector} ! {COUNT}", 4), peers.mog2, 25),
     }

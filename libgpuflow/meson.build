@@ -3,6 +3,7 @@ sources = files(
   'base/layout.c',
   'base/parallel.c',
   'base/spin.c',
+  'base/trace.c',
   'cpu/backend.c',
   'cpu/box.c',
   'cpu/fetch.c',

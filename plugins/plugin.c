@@ -1,6 +1,7 @@
 #include "plugin.h"
 
 GST_DEBUG_CATEGORY(gst_gpuflow_debug);
+GST_DEBUG_CATEGORY_STATIC(time_debug);
 
 void gst_gpuflow_post_error(GstElement *element, const GError *error) {
   GQuark domain = GST_LIBRARY_ERROR;
@@ -25,6 +26,15 @@ gboolean gst_gpuflow_query_is_live(GstPad *sink, gboolean *is_live) {
 
 void gst_gpuflow_init_debug(void) {
   GST_DEBUG_CATEGORY_INIT(gst_gpuflow_debug, "gpuflow", 0, "gpuflow's elements");
+  GST_DEBUG_CATEGORY_INIT(time_debug, "gpuflowtime", 0, "Where gpuflow's time goes");
+}
+
+static void log_time(const char *action, const char *steps, guint n_buffers, gint64 microseconds) {
+  GST_CAT_DEBUG(time_debug, "%s %s: %u in %" G_GINT64_FORMAT " us", action, steps, n_buffers, microseconds);
+}
+
+void gst_gpuflow_start_tracing(void) {
+  if (gst_debug_category_get_threshold(time_debug) >= GST_LEVEL_DEBUG) gpuflow_set_tracer(log_time);
 }
 
 static gboolean plugin_init(GstPlugin *plugin) {

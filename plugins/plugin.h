@@ -17,6 +17,9 @@ GType gst_gpuflow_clip_sink_get_type(void);
 
 void gst_gpuflow_init_debug(void);
 
+/* Has the engines' times logged from now on, if the category "gpuflowtime" asks for them. */
+void gst_gpuflow_start_tracing(void);
+
 /* Asks upstream of `sink` whether its source is live. Fails, and leaves `is_live` alone, if nobody answers.
  */
 gboolean gst_gpuflow_query_is_live(GstPad *sink, gboolean *is_live);

@@ -146,6 +146,7 @@ static GstStateChangeReturn change_state(GstElement *element, GstStateChange cha
   g_autoptr(GError) error = NULL;
   if (change == GST_STATE_CHANGE_NULL_TO_READY) self->has_warned = FALSE;
   if (change == GST_STATE_CHANGE_NULL_TO_READY || change == GST_STATE_CHANGE_READY_TO_PAUSED) {
+    gst_gpuflow_start_tracing();
     self->needs_chain = TRUE;
     if (!update_chain(self, &error)) {
       gst_gpuflow_post_error(element, error);

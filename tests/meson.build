@@ -12,12 +12,13 @@ test_options = {
 support_sources = files('support/arrange.c', 'support/cases.c', 'support/film.c', 'support/frame.c', 'support/process.c', 'support/reference.c', 'support/regions.c',
                         'support/rig.c', 'support/stills.c')
 tests = ['arrays', 'background', 'batches', 'branches', 'buffers', 'conformance', 'errors', 'events', 'expressions', 'flow', 'noise', 'operands',
-         'properties', 'reports', 'threads', 'user-kernels']
+         'properties', 'reports', 'threads', 'tracing', 'user-kernels']
 needed = [plugin, examples]
 
 if has_cuda
   support_sources += files('support/gpu.c')
   tests += ['commands', 'devices', 'kernels']
+  needed += shared_module('profiler', 'support/profiler.c', dependencies: [glib, cuda_headers])
   foreach form, flags : {'ptx': ['-ptx'], 'fatbin': ['-fatbin', '-arch=all']}
     needed += custom_target(input: 'axpy.cu', output: 'axpy.' + form, command: [nvcc, flags, '@INPUT@', '-o', '@OUTPUT@'])
   endforeach

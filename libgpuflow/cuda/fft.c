@@ -93,9 +93,11 @@ gboolean gpuflow_ffts_run(GpuflowFfts *ffts, GpuflowStream *stream, GpuflowPool 
     const guint log_count = g_bit_storage(MIN(count, MAX(MOST_SAMPLES / size, 1))) - 1;
     cufftComplex *pairs = (cufftComplex *)rows;
     cufftHandle plan;
-    if (!find_plan(ffts, stream, (int)size, is_complex, log_count, &plan, NULL)) gpuflow_pool_trim(pool, 0);
-    if (!find_plan(ffts, stream, (int)size, is_complex, log_count, &plan, error) ||
-        !(is_complex ? CUFFT(error, cufftExecC2C, plan, pairs, pairs, CUFFT_FORWARD)
+    if (!find_plan(ffts, stream, (int)size, is_complex, log_count, &plan, NULL)) {
+      gpuflow_pool_trim(pool, 0); /* cuFFT may have lacked the memory that lies idle there */
+      if (!find_plan(ffts, stream, (int)size, is_complex, log_count, &plan, error)) return FALSE;
+    }
+    if (!(is_complex ? CUFFT(error, cufftExecC2C, plan, pairs, pairs, CUFFT_FORWARD)
                      : CUFFT(error, cufftExecR2C, plan, rows, pairs)))
       return FALSE;
     rows += gpuflow_fft_pitch((int)size, is_complex) << log_count;

@@ -22,6 +22,14 @@ static void name_result(GString *text, const GpuflowJob *job, gint node) {
     g_string_append_printf(text, "the result of %s", job->nodes[node].program->name);
 }
 
+char *gpuflow_job_name_steps(const GpuflowJob *job, guint first_node, guint end_node) {
+  GString *text = g_string_new(NULL);
+  for (guint i = first_node; i < end_node; i++)
+    if (job->nodes[i].program)
+      g_string_append_printf(text, "%s%s", text->len ? " + " : "", job->nodes[i].program->name);
+  return g_string_free(text->len ? text : g_string_append(text, "a copy"), FALSE);
+}
+
 static void describe_ports(GString *text, const GpuflowJob *job, const GpuflowPass *pass) {
   for (guint i = 0; pass->instructions->len && i < pass->ports->len; i++) {
     const GpuflowPassPort *port = gpuflow_pass_port(pass, i);
@@ -37,14 +45,8 @@ static void describe_ports(GString *text, const GpuflowJob *job, const GpuflowPa
 
 static char *describe_pass(const GpuflowJob *job, const GpuflowPass *pass, guint index) {
   GString *text = g_string_new(NULL);
-  g_string_printf(text, "pass%u:", index);
-  const char *separator = " ";
-  for (guint i = pass->first_node; i < pass->end_node; i++) {
-    if (!job->nodes[i].program) continue;
-    g_string_append_printf(text, "%s%s", separator, job->nodes[i].program->name);
-    separator = " + ";
-  }
-  if (!separator[1]) g_string_append(text, " a copy");
+  g_autofree char *steps = gpuflow_job_name_steps(job, pass->first_node, pass->end_node);
+  g_string_printf(text, "pass%u: %s", index, steps);
   if (pass->source) g_string_append_printf(text, " (%s)", pass->function);
   for (guint i = 0; pass->phases && i < pass->phases->len; i++)
     g_string_append_printf(text, "\n  phase %u: %s", i, gpuflow_pass_phase(pass, i)->name);

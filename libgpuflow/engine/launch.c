@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
+#include "base/trace.h"
 #include "engine/chain.h"
 #include "engine/stager.h"
 #include "engine/tapes.h"
@@ -149,6 +150,7 @@ static gboolean place_job(GpuflowLaunch *launch, const GpuflowBackend *backend, 
 }
 
 void gpuflow_launch_start(GpuflowLaunch *launch, GpuflowBackend *backend) {
+  g_auto(GpuflowTrace) trace = gpuflow_trace_begin("launch", launch->plan->name, launch->jobs.length);
   guint n_kernels = 0;
   for (guint i = 0; i < launch->plan->passes->len; i++)
     n_kernels += gpuflow_pass_count_kernels(gpuflow_plan_pass(launch->plan, i));
@@ -188,7 +190,9 @@ static void keep_tallies(const GpuflowLaunch *launch, GpuflowJob *job) {
 }
 
 void gpuflow_launch_finish(GpuflowLaunch *launch, GpuflowBackend *backend) {
+  GpuflowTrace trace = gpuflow_trace_begin("await", launch->plan->name, launch->jobs.length);
   if (launch->passes->len) backend->finish(backend, launch, launch->error ? NULL : &launch->error);
+  gpuflow_trace_end(&trace);
   g_ptr_array_set_size(launch->scratch, 0);
   for (GList *link = launch->jobs.head; link; link = link->next) {
     GpuflowJob *job = link->data;

@@ -222,6 +222,7 @@ static void clear_pass(gpointer data) {
 
 GpuflowPlan *gpuflow_plan_new(const GpuflowJob *job, gboolean fuse) {
   GpuflowPlan *plan = g_atomic_rc_box_new0(GpuflowPlan);
+  plan->name = gpuflow_job_name_steps(job, 0, job->n_nodes);
   plan->passes = g_array_new(FALSE, FALSE, sizeof(GpuflowPass));
   g_array_set_clear_func(plan->passes, clear_pass);
   plan->is_written = g_new0(gboolean, job->n_nodes);
@@ -247,6 +248,7 @@ static void clear_plan(gpointer data) {
   if (plan->code) plan->free_code(plan->code);
   g_array_unref(plan->passes);
   g_free(plan->is_written);
+  g_free(plan->name);
   g_mutex_clear(&plan->compile_lock);
 }
 

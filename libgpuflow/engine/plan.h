@@ -34,6 +34,7 @@ typedef struct {
 
 struct GpuflowPlan {
   GPUFLOW_APART;
+  char *name; /* of its steps */
   GArray *passes;
   guint input_planes;   /* a bit for each that is read */
   gboolean *is_written; /* for each node */
@@ -76,6 +77,9 @@ static inline gsize gpuflow_plan_in_place_limit(const GpuflowPlan *plan, const G
 
 /* The component of a store's input. */
 const GpuflowComponent *gpuflow_port_component(const GpuflowPassPort *port, guint input);
+
+/* As in "multiply + abs". The caller owns the string. */
+char *gpuflow_job_name_steps(const GpuflowJob *job, guint first_node, guint end_node);
 
 /* Writes the plan into a new folder under the one that GPUFLOW_DUMP_PLANS names, if that is set. */
 void gpuflow_plan_dump(const GpuflowPlan *plan, const GpuflowJob *job);

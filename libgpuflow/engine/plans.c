@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/spin.h"
+#include "base/trace.h"
 #include "engine/chain.h"
 #include "engine/plan.h"
 
@@ -89,15 +90,19 @@ static GpuflowPlan *find_or_add(GpuflowPlans *plans, const GpuflowJob *job, gboo
   return gpuflow_plan_ref(plan);
 }
 
+static gboolean compile(GpuflowPlans *plans, GpuflowPlan *plan, const GpuflowJob *job, GError **error) {
+  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&plan->compile_lock);
+  if (plan->code) return TRUE;
+  g_auto(GpuflowTrace) trace = gpuflow_trace_begin("compile", plan->name, 1);
+  gboolean ran_compiler = FALSE;
+  gpuflow_plan_dump(plan, job);
+  plan->code = plans->backend->compile(plans->backend, plan, &ran_compiler, error);
+  if (ran_compiler) gpuflow_chain_count(job->chain, &(GpuflowStats){.compiles = 1});
+  return plan->code != NULL;
+}
+
 GpuflowPlan *gpuflow_plans_get(GpuflowPlans *plans, const GpuflowJob *job, gboolean fuse, GError **error) {
   g_autoptr(GpuflowPlan) plan = find_or_add(plans, job, fuse);
-  if (!plan->code && plan->passes->len) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&plan->compile_lock);
-    gboolean ran_compiler = FALSE;
-    if (!plan->code) gpuflow_plan_dump(plan, job);
-    if (!plan->code) plan->code = plans->backend->compile(plans->backend, plan, &ran_compiler, error);
-    if (ran_compiler) gpuflow_chain_count(job->chain, &(GpuflowStats){.compiles = 1});
-    if (!plan->code) return NULL;
-  }
+  if (!plan->code && plan->passes->len && !compile(plans, plan, job, error)) return NULL;
   return g_steal_pointer(&plan);
 }

@@ -1,6 +1,7 @@
 #include "engine/stager.h"
 
 #include "base/parallel.h"
+#include "base/trace.h"
 #include "engine/plan.h"
 
 enum { LEAST_SIZE = 96 << 10, MOST_SIZE = 4 << 20, MOST_THREADS = 6 };
@@ -18,7 +19,9 @@ static void copy(GpuflowJob *job, gboolean shares) {
   if (!atomic_compare_exchange_strong(&job->staging, &(int){WAITING}, TAKEN)) return;
   const GpuflowView from = gpuflow_array_view(job->input),
                     to = gpuflow_view_of_block(&job->layout, job->staged);
+  GpuflowTrace trace = gpuflow_trace_begin("stage", job->plan->name, 1);
   gpuflow_copy_planes(&job->layout, job->plan->input_planes, &from, &to, shares);
+  gpuflow_trace_end(&trace);
   g_clear_pointer(&job->input, gpuflow_array_unref);
   job->staging = DONE;
 }

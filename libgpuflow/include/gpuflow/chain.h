@@ -46,4 +46,11 @@ GPUFLOW_API void gpuflow_chain_configure(GpuflowChain *chain, const GpuflowSetti
 
 GPUFLOW_API GpuflowStats gpuflow_chain_get_stats(GpuflowChain *chain);
 
+/* Hears how long the host took to "compile" some steps, to "stage" a buffer of theirs in pinned memory, to
+ * "launch" a batch, or to "await" its end. It is called on any thread, and must not call gpuflow. */
+typedef void (*GpuflowTracer)(const char *action, const char *steps, guint n_buffers, gint64 microseconds);
+
+/* There is one for the process; NULL is none. */
+GPUFLOW_API void gpuflow_set_tracer(GpuflowTracer tracer);
+
 G_END_DECLS
