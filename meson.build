@@ -12,6 +12,10 @@ add_project_arguments(
   language: 'c',
 )
 
+# A small buffer's cost is many short calls, and small structs that GCC would clear with a slow `rep stos`.
+add_project_arguments(cc.get_supported_arguments('-fno-plt', '-fno-semantic-interposition', '-mstringop-strategy=libcall'), language: 'c')
+add_project_link_arguments(cc.get_supported_link_arguments('-Wl,-Bsymbolic-functions'), language: 'c')
+
 # A formula gives the same bytes everywhere only if nothing contracts to FMA. The other two let its loop vectorise.
 arithmetic_args = ['-ffp-contract=off', '-fno-trapping-math', '-fno-math-errno']
 

@@ -43,6 +43,12 @@ static GpuflowArray *wrap(GstGpuflowElement *self, GstBuffer *buffer, const Gpuf
   return self->chain ? gst_gpuflow_inlet_wrap(&self->inlet, buffer, layout, self->chain, error) : NULL;
 }
 
+static GstBuffer *new_shell(GstBuffer *like, const GpuflowLayout *layout) {
+  GstBuffer *shell = gst_buffer_new();
+  gst_gpuflow_buffer_copy_metadata(shell, like, layout);
+  return shell;
+}
+
 /* Gives the buffer's samples, and makes `*buffer` one that is ready for the result. */
 static GpuflowArray *take_array(GstGpuflowElement *self, GstBuffer **buffer, GError **error) {
   GpuflowLayout layout;
@@ -60,8 +66,7 @@ static GpuflowArray *take_array(GstGpuflowElement *self, GstBuffer **buffer, GEr
     array = wrap(self, *buffer, &layout, error);
   else if (starts_chain)
     array = gpuflow_array_to_chain(array, self->chain, error);
-  GstBuffer *shell = gst_buffer_new();
-  gst_gpuflow_buffer_copy_metadata(shell, *buffer, &layout);
+  GstBuffer *shell = new_shell(*buffer, &layout);
   gst_buffer_unref(*buffer);
   *buffer = shell;
   return array;
@@ -134,12 +139,6 @@ static GstFlowReturn pass_empty(GstGpuflowElement *self, GstBuffer *buffer) {
   return GST_FLOW_OK;
 }
 
-static GstBuffer *new_shell(GstBuffer *like) {
-  GstBuffer *shell = gst_buffer_new();
-  gst_gpuflow_buffer_copy_metadata(shell, like, NULL);
-  return shell;
-}
-
 /* Takes the buffer and the array, and sends each of the results that they complete in a buffer of its own. */
 static GstFlowReturn process_into_parts(GstGpuflowElement *self, GstBuffer *buffer, GpuflowArray *array) {
   g_autoptr(GError) error = NULL;
@@ -153,7 +152,7 @@ static GstFlowReturn process_into_parts(GstGpuflowElement *self, GstBuffer *buff
   self->pace.owes_discont = GST_BUFFER_IS_DISCONT(like);
   GstFlowReturn flow = GST_FLOW_OK;
   for (guint64 i = 0; i < count && (flow == GST_FLOW_OK || flow == GST_FLOW_NOT_LINKED); i++) {
-    GstBuffer *shell = new_shell(like);
+    GstBuffer *shell = new_shell(like, NULL);
     GpuflowArray *part = gpuflow_array_slice(all, i * length, length, &error);
     gst_gpuflow_pace_stamp(self, shell, i, 1);
     flow = part ? send(self, shell, part, NULL) : gst_gpuflow_element_fail(self, shell, error);
@@ -172,7 +171,7 @@ static GstFlowReturn process_in_cuts(GstGpuflowElement *self, GstBuffer *buffer,
   GstFlowReturn flow = GST_FLOW_OK;
   for (guint64 first = 0; first < layout.width && (flow == GST_FLOW_OK || flow == GST_FLOW_NOT_LINKED);
        first += most) {
-    GstBuffer *shell = new_shell(like);
+    GstBuffer *shell = new_shell(like, NULL);
     GpuflowArray *cut = gpuflow_array_slice(all, first, MIN(most, layout.width - first), &error);
     shell->pts = gst_gpuflow_time_of_frame(like->pts, (gint64)first, layout.rate);
     shell->duration = GST_CLOCK_TIME_NONE;
