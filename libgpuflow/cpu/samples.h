@@ -34,7 +34,7 @@ void gpuflow_cpu_load(GpuflowType type, guint offset, guint step, const guint8 *
 /* Writes `count` cells, each with one sample of each of the strips. */
 void gpuflow_cpu_store(GpuflowType type, const void *const *strips, guint n_strips, int count, guint8 *cells);
 
-/* The same two for strips of whole lanes, as gpuflow_whole_lane() gives them. */
+/* The same two for strips of whole lanes: bytes or shorts. */
 void gpuflow_cpu_load_whole(GpuflowType type, guint offset, guint step, const guint8 *cells, int count,
                             void *strip);
 void gpuflow_cpu_store_whole(GpuflowType type, const void *const *strips, guint n_strips, int count,
