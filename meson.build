@@ -35,14 +35,19 @@ endif
 root = include_directories('.')
 include_folder = 'gpuflow-0'
 pkgconfig = import('pkgconfig')
+# Outside /usr the loader finds the library only by a run path, or after ldconfig, which Meson does not run.
+run_path = get_option('prefix') == '/usr' ? '' : get_option('prefix') / get_option('libdir')
 
 subdir('kernels')
 subdir('libgpuflow')
 subdir('plugins')
 subdir('tools')
-subdir('examples')
-subdir('benchmarks')
-subdir('tests')
+subdir('packaging')
+if not meson.is_subproject()
+  subdir('examples')
+  subdir('benchmarks')
+  subdir('tests')
+endif
 
 summary('GPU back end', has_cuda, bool_yn: true)
 summary('memory:CUDAMemory', gst_cuda.found(), bool_yn: true)

@@ -51,6 +51,7 @@ plugin = shared_library('gstgpuflow',
   dependencies: [gpuflow, gstreamer, analytics, gst_cuda, cuda_headers, dependency('json-glib-1.0'), recording_dependencies],
   install: true,
   install_dir: plugin_folder,
+  install_rpath: run_path,
 )
 install_headers('include/gpuflow/gst.h', subdir: include_folder / 'gpuflow')
 

@@ -1,4 +1,4 @@
-reference = executable('reference', 'reference.c', dependencies: gstreamer)
+reference = executable('reference', 'reference.c', dependencies: gstreamer, build_by_default: not meson.is_subproject())
 with_plugin = environment({'GST_PLUGIN_PATH': meson.project_build_root() / 'plugins'})
 run_target('reference',
   command: ['sh', '-c', '"$0" >"$1"', reference, meson.project_source_root() / 'docs' / 'elements.md'],
@@ -6,7 +6,8 @@ run_target('reference',
   depends: plugin,
 )
 
-info = executable('gpuflow-info', 'gpuflow-info.c', dependencies: [gpuflow, dependency('json-glib-1.0')], install: true)
+info = executable('gpuflow-info', 'gpuflow-info.c', dependencies: [gpuflow, dependency('json-glib-1.0')], install: true,
+                  install_rpath: run_path)
 
 watch = executable('gpuflow-watch',
   files(
