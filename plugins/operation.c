@@ -245,7 +245,7 @@ static void init_class(gpointer g_class, gpointer data) {
                                     new_spec(operation, &interval));
   static const GpuflowParameter format = {
       "format",
-      "Of the result: any in [Data](data.md#formats), or `GRAY_F32`, `RGB_F32` or `RGBP_F32`, which are "
+      "The result's format: any that `gpuupload` takes, or `GRAY_F32`, `RGB_F32` or `RGBP_F32`, which are "
       "tensors. Unset, it is the input's",
       GPUFLOW_PARAMETER_TEXT};
   if (operation->takes_format)

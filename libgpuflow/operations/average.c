@@ -16,10 +16,10 @@ static const GpuflowParameter parameters[] = {
                 "The frames in a sliding mean, all of which it keeps: up to 4,096 images, or samples of a "
                 "signal. Changing it restarts the mean",
                 GPUFLOW_PARAMETER_INTEGER, 1, GPUFLOW_MAX_WINDOW, 8},
-    [RATE] =
-        {"rate",
-         "Above 0, an exponential mean in place of that, which moves this share of the way toward each frame",
-         GPUFLOW_PARAMETER_NUMBER, 0, 1, 0},
+    [RATE] = {"rate",
+              "Above 0, an exponential mean in place of the sliding one, which moves this share of the way "
+              "toward each frame",
+              GPUFLOW_PARAMETER_NUMBER, 0, 1, 0},
 };
 
 static GpuflowValue sliding_mean(GpuflowBuilder *builder, guint component, double frames) {

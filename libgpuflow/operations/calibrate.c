@@ -21,7 +21,7 @@ enum { MOST_GAPS = 1 << 22 };
 static const GpuflowParameter parameters[] = {
     [DARK] = {"dark", "A TIFF or PNG file of a frame with no light; a stack is averaged. With none, it is 0",
               GPUFLOW_PARAMETER_FILE},
-    [FLAT] = {"flat", "One of a frame with even light. With none, the dark is only subtracted",
+    [FLAT] = {"flat", "A TIFF or PNG file of a frame with even light. With none, the dark is only subtracted",
               GPUFLOW_PARAMETER_FILE},
 };
 

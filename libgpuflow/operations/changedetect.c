@@ -103,12 +103,12 @@ static const GpuflowParameter parameters[] = {
                "Polygons that each have their own events, in fractions of the frame: "
                "`zones,door=<0,0,0.5,0,0.5,1>`",
                GPUFLOW_PARAMETER_TEXT},
-    [IGNORE] = {"ignore", "Polygons that are not watched, written in the same way or with no names",
+    [IGNORE] = {"ignore", "Polygons that are not watched, written as in `zones` or with no names",
                 GPUFLOW_PARAMETER_TEXT},
     [SHORT_WINDOW] = {"short-window", "The samples whose power `energy` tests", GPUFLOW_PARAMETER_INTEGER, 1,
                       GPUFLOW_MAX_WINDOW, 512},
     [LONG_WINDOW] = {"long-window",
-                     "The last quiet samples, which it tests that against. It moves by a quarter of "
+                     "The last quiet samples, which `energy` compares with. It moves by a quarter of "
                      "`short-window` at a time",
                      GPUFLOW_PARAMETER_INTEGER, 2, GPUFLOW_MAX_WINDOW, 8192},
     [LONGEST_BURST] =

@@ -44,7 +44,7 @@ enum { MAP, LOW, HIGH, INVALID };
 static const GpuflowParameter parameters[] = {
     [MAP] = {"map", "The colours", GPUFLOW_PARAMETER_CHOICE, .choices = maps, .shapes_result = TRUE},
     [LOW] = {"low", "The value of the first colour", GPUFLOW_PARAMETER_NUMBER, -FLT_MAX, FLT_MAX, 0},
-    [HIGH] = {"high", "That of the last, above `low`. With both at 0 the range is automatic",
+    [HIGH] = {"high", "The value of the last colour, above `low`. With both at 0 the range is automatic",
               GPUFLOW_PARAMETER_NUMBER, -FLT_MAX, FLT_MAX, 0},
     [INVALID] = {"invalid",
                  "A number that marks a hole, which is black, and is left out of the automatic range",

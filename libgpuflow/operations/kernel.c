@@ -6,7 +6,7 @@ enum { SOURCE, LOCATION, FUNCTION, FIRST_LETTER };
 
 static const GpuflowParameter parameters[] = {
     {"source", "The kernel's CUDA C", GPUFLOW_PARAMETER_TEXT},
-    {"location", "A file that holds it, in place of `source`", GPUFLOW_PARAMETER_FILE},
+    {"location", "A file that holds the kernel's CUDA C, in place of `source`", GPUFLOW_PARAMETER_FILE},
     {"function", "The kernel's name", GPUFLOW_PARAMETER_TEXT, .initial_text = "process"},
     GPUFLOW_LETTERS,
 };

@@ -15,9 +15,14 @@ static const GpuflowChoice methods[] = {
 enum { WIDTH, HEIGHT, METHOD, ADD_BORDERS };
 
 static const GpuflowParameter parameters[] = {
-    [WIDTH] = {"width", "Of the result; 0 keeps the shape, and with `height` 0 too, downstream's caps decide",
-               GPUFLOW_PARAMETER_INTEGER, 0, GPUFLOW_MAX_SIDE, .shapes_result = TRUE},
-    [HEIGHT] = {"height", "Likewise", GPUFLOW_PARAMETER_INTEGER, 0, GPUFLOW_MAX_SIDE, .shapes_result = TRUE},
+    [WIDTH] =
+        {"width",
+         "The result's pixels across; 0 keeps the shape, and with `height` 0 too, downstream's caps decide",
+         GPUFLOW_PARAMETER_INTEGER, 0, GPUFLOW_MAX_SIDE, .shapes_result = TRUE},
+    [HEIGHT] =
+        {"height",
+         "The result's pixels down; 0 keeps the shape, and with `width` 0 too, downstream's caps decide",
+         GPUFLOW_PARAMETER_INTEGER, 0, GPUFLOW_MAX_SIDE, .shapes_result = TRUE},
     [METHOD] = {"method", "How each sample is found", GPUFLOW_PARAMETER_CHOICE, .choices = methods},
     [ADD_BORDERS] = {"add-borders", "Keep the picture's shape, and fill the rest with black",
                      GPUFLOW_PARAMETER_FLAG, 0, 1, .shapes_result = TRUE},

@@ -79,24 +79,25 @@ static const GpuflowParameter parameters[] = {
     [WINDOW] = {"window", "The weights of a window's samples", GPUFLOW_PARAMETER_CHOICE, .choices = windows},
     [AVERAGE] = {"average", "The windows whose mean power makes each spectrum", GPUFLOW_PARAMETER_INTEGER, 1,
                  65536, 1, .shapes_result = TRUE},
-    [SCALE] = {"scale", "Of the values. A picture is always in decibels", GPUFLOW_PARAMETER_CHOICE,
+    [SCALE] = {"scale", "The scale of the values. A picture is always in decibels", GPUFLOW_PARAMETER_CHOICE,
                .choices = scales},
     [DETREND] = {"detrend", "Take each window's mean from it first", GPUFLOW_PARAMETER_FLAG, 0, 1, 1},
     [COMPLEX] = GPUFLOW_COMPLEX_PARAMETER,
     [OUTPUT] = {"output", "What it gives", GPUFLOW_PARAMETER_CHOICE, .choices = outputs,
                 .shapes_result = TRUE},
     [REPORT] = {"report", "What it reports", GPUFLOW_PARAMETER_CHOICE, .choices = reports},
-    [WIDTH] = {"width", "Of a picture: the spectra that it shows, with the newest on the right",
+    [WIDTH] = {"width", "A picture's columns: the spectra that it shows, with the newest on the right",
                GPUFLOW_PARAMETER_INTEGER, 1, 8192, 800, .shapes_result = TRUE},
-    [HEIGHT] = {"height",
-                "Of a picture. The channels share it, the first at the bottom, and a row shows the greatest "
-                "of its bins",
-                GPUFLOW_PARAMETER_INTEGER, 1, GPUFLOW_MAX_CHANNELS, 512, .shapes_result = TRUE},
+    [HEIGHT] =
+        {"height",
+         "A picture's rows. The channels share them, the first at the bottom, and a row shows the greatest "
+         "of its bins",
+         GPUFLOW_PARAMETER_INTEGER, 1, GPUFLOW_MAX_CHANNELS, 512, .shapes_result = TRUE},
     [RANGE] = {"range", "The decibels that a picture's colours span, down from the greatest value in it",
                GPUFLOW_PARAMETER_NUMBER, 1, 200, 80},
     [LOW] = {"low", "The lowest frequency in a picture, in Hz", GPUFLOW_PARAMETER_NUMBER, -DBL_MAX, DBL_MAX},
-    [HIGH] = {"high", "The highest. With both at 0, it shows all", GPUFLOW_PARAMETER_NUMBER, -DBL_MAX,
-              DBL_MAX},
+    [HIGH] = {"high", "The highest frequency in a picture, in Hz. With `low` at 0 too, it shows all",
+              GPUFLOW_PARAMETER_NUMBER, -DBL_MAX, DBL_MAX},
 };
 
 static gboolean check_size(GpuflowBuilder *builder, const Settings *s, GError **error) {

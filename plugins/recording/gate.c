@@ -177,9 +177,10 @@ static void gst_gpuflow_gate_class_init(GstGpuGateClass *klass) {
                           MAX_ROLL, DEFAULT_ROLL, flags));
   g_object_class_install_property(
       object, PROP_MAX_BYTES,
-      g_param_spec_uint64("max-bytes", "Maximum bytes",
-                          "The most that the gate holds. 0 is 512 MiB, or up to 4 GiB if pre-roll needs it",
-                          0, G_MAXUINT64, 0, flags));
+      g_param_spec_uint64(
+          "max-bytes", "Maximum bytes",
+          "The most bytes that the gate holds. 0 is 512 MiB, or up to 4 GiB if pre-roll needs it", 0,
+          G_MAXUINT64, 0, flags));
   for (gsize i = 0; i < G_N_ELEMENTS(pads); i++) gst_element_class_add_static_pad_template(klass, &pads[i]);
   gst_element_class_set_static_metadata(klass, "gpuflow gate", "Filter", "Passes a stream only around events",
                                         GST_GPUFLOW_AUTHOR);
