@@ -27,9 +27,9 @@ if nvcc.found()
   fs = import('fs')
   cuda_root = fs.parent(fs.parent(run_command('realpath', nvcc.full_path(), check: true).stdout().strip()))
   cuda_headers = declare_dependency(compile_args: ['-idirafter', cuda_root / 'include'])
-  is_recent = cc.compiles('#include <cuda.h>\n#include <cufft.h>\n#include <nvrtc.h>\n_Static_assert(CUDA_VERSION >= 12000, "");',
-                          dependencies: cuda_headers, name: 'CUDA 12.0 or later, with NVRTC and cuFFT')
-  has_cuda = get_option('cuda').require(is_recent, error_message: 'needs CUDA 12.0 or later, with NVRTC and cuFFT').allowed()
+  is_recent = cc.compiles('#include <cuda.h>\n#include <cufft.h>\n#include <nvrtc.h>\n#include <nvtx3/nvToolsExt.h>\n_Static_assert(CUDA_VERSION >= 12000, "");',
+                          dependencies: cuda_headers, name: 'CUDA 12.0 or later, with NVRTC, cuFFT and NVTX')
+  has_cuda = get_option('cuda').require(is_recent, error_message: 'needs CUDA 12.0 or later, with NVRTC, cuFFT and NVTX').allowed()
 endif
 
 root = include_directories('.')
