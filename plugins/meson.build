@@ -18,6 +18,7 @@ subdir('recording')
 # It is a library too, which the plugins of other people's operations link to.
 plugin = shared_library('gstgpuflow',
   files(
+    'application.c',
     'bursts.c',
     'caps.c',
     'delivery.c',

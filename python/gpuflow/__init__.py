@@ -1,0 +1,6 @@
+"""GStreamer pipelines on an NVIDIA GPU or the CPU, with arrays in and out by DLPack."""
+from gpuflow._core import Array, Error, version
+from gpuflow.pipeline import Pipeline, Report
+
+__all__ = ["Array", "Error", "Pipeline", "Report"]
+__version__ = version
