@@ -74,6 +74,21 @@ static GstCaps *new_tensor_caps(const DlTensor *tensor) {
                              dimensions->str, "framerate", GST_TYPE_FRACTION, 0, 1, NULL);
 }
 
+static gboolean set_caps(GstAppSrc *source, GstCaps *caps) {
+  g_autoptr(GstCaps) old = gst_app_src_get_caps(source);
+  if (old && gst_caps_is_strictly_equal(old, caps)) return TRUE;
+  gboolean is_taken;
+  WITHOUT_GIL(is_taken = gst_pad_peer_query_accept_caps(GST_BASE_SRC_PAD(source), caps));
+  if (is_taken)
+    gst_app_src_set_caps(source, caps);
+  else
+    PyErr_Format(PyExc_ValueError,
+                 "What follows %s does not take this array as a tensor: give the appsrc caps=, which say "
+                 "what it holds",
+                 GST_OBJECT_NAME(source));
+  return is_taken;
+}
+
 static gboolean is_audio(const GstCaps *caps) {
   return gst_structure_has_name(gst_caps_get_structure(caps, 0), "audio/x-raw");
 }
@@ -107,14 +122,21 @@ static gboolean find_view(const Borrowed *borrowed, const GstCaps *caps, Gpuflow
   return TRUE;
 }
 
-/* Waits for the work that makes the tensors. Takes `borrowed`. */
-static GstBuffer *new_buffer(Borrowed *borrowed, const GpuflowLayout *layout, const GpuflowView *view,
-                             GError **error) {
-  const DlDevice device = borrowed->parts[0].tensor->device;
+/* The source owns it. The GIL keeps two threads from both making one. */
+static GpuflowChain *find_chain(GstAppSrc *source, DlDevice device, GError **error) {
   char name[32] = "cpu";
   if (device.type == DL_CUDA) g_snprintf(name, sizeof name, "cuda:%d", device.index);
-  g_autoptr(GpuflowChain) chain = gpuflow_chain_new(name, error);
-  if (!chain || (device.type == DL_CUDA && !gpu_wait_for_stream(device.index, error))) {
+  GpuflowChain *chain = g_object_get_data(G_OBJECT(source), name);
+  if (!chain && (chain = gpuflow_chain_new(name, error)))
+    g_object_set_data_full(G_OBJECT(source), name, chain, (GDestroyNotify)gpuflow_chain_unref);
+  return chain;
+}
+
+/* Waits for the work that makes the tensors. Takes `borrowed`. */
+static GstBuffer *new_buffer(Borrowed *borrowed, GpuflowChain *chain, const GpuflowLayout *layout,
+                             const GpuflowView *view, GError **error) {
+  const DlDevice device = borrowed->parts[0].tensor->device;
+  if (device.type == DL_CUDA && !gpu_wait_for_stream(device.index, error)) {
     finish(borrowed);
     return NULL;
   }
@@ -151,19 +173,22 @@ PyObject *core_push(PyObject *module, PyObject *args) {
       sets_caps ? new_tensor_caps(borrowed.parts[0].tensor) : gst_app_src_get_caps(source);
   GpuflowLayout layout;
   GpuflowView view;
-  if (PyErr_Occurred() || !find_view(&borrowed, caps, &layout, &view)) return NULL;
+  if (PyErr_Occurred() || !find_view(&borrowed, caps, &layout, &view) ||
+      (sets_caps && !set_caps(source, caps)))
+    return NULL;
+  g_autoptr(GError) error = NULL;
+  GpuflowChain *chain = find_chain(source, borrowed.parts[0].tensor->device, &error);
+  if (!chain) return raise_error(error);
   for (guint i = 0; i < borrowed.count; i++)
     PyCapsule_SetName(PyList_GetItem(capsules, i),
                       borrowed.parts[i].current ? "used_" DL_CAPSULE : "used_" DL_OLD_CAPSULE);
 
-  g_autoptr(GError) error = NULL;
   GstBuffer *buffer;
-  WITHOUT_GIL(buffer = new_buffer(g_memdup2(&borrowed, sizeof borrowed), &layout, &view, &error));
+  WITHOUT_GIL(buffer = new_buffer(g_memdup2(&borrowed, sizeof borrowed), chain, &layout, &view, &error));
   if (!buffer) return raise_error(error);
   const double duration = find_duration(caps, &layout);
   if (time >= 0 && (is_given || duration > 0)) GST_BUFFER_PTS(buffer) = to_clock_time(time);
   if (duration > 0) GST_BUFFER_DURATION(buffer) = to_clock_time(duration);
-  if (sets_caps) gst_app_src_set_caps(source, caps);
   if (gst_app_src_push_buffer(source, buffer) == GST_FLOW_OK) return PyFloat_FromDouble(duration);
   g_set_error_literal(&error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID,
                       "The stream has ended, and takes no more arrays");

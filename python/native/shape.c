@@ -109,6 +109,11 @@ static gboolean has_strides_of(const Shape *shape, const Shape *other) {
   return TRUE;
 }
 
+static gboolean rows_overlap(const Shape *shape) {
+  const int row = shape->row_axis;
+  return row != NO_AXIS && shape->strides[row] < shape->sizes[row + 1] * shape->strides[row + 1];
+}
+
 gboolean shape_follow(const DlTensor *tensor, const GpuflowLayout *layout, GpuflowView *view, gint plane) {
   Shape given, found;
   if (!shape_find(&given, layout, view, plane)) {
@@ -130,7 +135,8 @@ gboolean shape_follow(const DlTensor *tensor, const GpuflowLayout *layout, Gpufl
     view->data[first + i] = (guint8 *)tensor->data + tensor->byte_offset + i * given.strides[0];
     if (given.row_axis != NO_AXIS) view->pitch[first + i] = given.strides[given.row_axis];
   }
-  if (shape_find(&found, layout, view, plane) && has_strides_of(&found, &given)) return TRUE;
+  if (shape_find(&found, layout, view, plane) && has_strides_of(&found, &given) && !rows_overlap(&found))
+    return TRUE;
   PyErr_SetString(PyExc_ValueError,
                   "Only the rows and planes of an array may lie apart, in rising order: make it contiguous");
   return FALSE;
