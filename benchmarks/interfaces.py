@@ -13,7 +13,8 @@ STEP = "gpumultiply factor=2"
 
 def repeat(name: str, times: int) -> str:
     """Sends each buffer on so many times, with GStreamer's core elements alone."""
-    return f"tee name={name} {f'{name}. ! {name}s. ' * times} funnel name={name}s forward-sticky-events=false"
+    links = " ".join(f"{name}.src_{i} ! {name}s.sink_{i}" for i in range(times))
+    return f"tee name={name} {links} funnel name={name}s forward-sticky-events=false"
 
 
 def rate(frames: Iterator[gpuflow.Array], use: Callable[[gpuflow.Array], object], seconds: float) -> float:
@@ -37,11 +38,15 @@ def iterate(caps: str, use: Callable[[gpuflow.Array], object], seconds: float) -
 
 def push(caps: str, tensor: gpuflow.SupportsDLPack, use: Callable[[gpuflow.Array], object], seconds: float) -> float:
     """One thread pushes a frame for each that it takes, and stays 16 ahead."""
-    with gpuflow.Pipeline(f"appsrc name=in ! gpuupload ! {STEP} ! {SINK}", {"in": {"caps": caps}}) as pipeline:
-        frames = pipeline.arrays()
+    with gpuflow.Pipeline(f"appsrc name=in max-buffers=32 ! gpuupload ! {STEP} ! {SINK}", {"in": {"caps": caps}}) as pipeline:
+
+        def replace(frame: gpuflow.Array) -> None:
+            use(frame)
+            pipeline.push(tensor)
+
         for _ in range(16):
             pipeline.push(tensor)
-        return rate(frames, lambda frame: (use(frame), pipeline.push(tensor)), seconds)
+        return rate(pipeline.arrays(), replace, seconds)
 
 
 def main() -> None:

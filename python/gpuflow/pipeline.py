@@ -67,7 +67,7 @@ def _to_capsule(array: Any) -> Any:
 def _choose(candidates: Mapping[str, _T], name: str | None, kind: str) -> _T:
     if name is None and len(candidates) == 1:
         return next(iter(candidates.values()))
-    if name in candidates:
+    if name is not None and name in candidates:
         return candidates[name]
     if not candidates:
         raise ValueError(f"The pipeline has no {kind}")

@@ -22,5 +22,5 @@ def environment() -> dict[str, str]:
 
 def watch() -> None:
     """Becomes gpuflow-watch."""
-    path = find("gpuflow-watch")
+    path = str(find("gpuflow-watch"))
     os.execve(path, [path, *sys.argv[1:]], os.environ | environment())
