@@ -1,5 +1,6 @@
 /* A pipeline and its bus. Each message is taken as it is posted, so nothing piles up while Python is away. */
 #include <gst/app/gstappsrc.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #include "core.h"
@@ -17,7 +18,8 @@ typedef struct {
   gsize report_bytes;
   gboolean has_lost_reports;
   char *failure;
-  gboolean is_over; /* it has ended, failed or stopped */
+  atomic_bool is_stopping; /* an element that is stopped halfway through a buffer may complain */
+  gboolean is_over;        /* it has ended, failed or stopped */
 } News;
 
 static void free_news(gpointer data) {
@@ -73,7 +75,8 @@ static GstBusSyncReply take_message(GstBus *bus, GstMessage *message, gpointer d
   if (report) add_report(news, report);
   if (type == GST_MESSAGE_WARNING && news->warnings.length < MAX_WARNINGS)
     g_queue_push_tail(&news->warnings, describe(message, gst_message_parse_warning));
-  if (type == GST_MESSAGE_ERROR && !news->failure) news->failure = describe(message, gst_message_parse_error);
+  if (type == GST_MESSAGE_ERROR && !news->failure && !news->is_stopping)
+    news->failure = describe(message, gst_message_parse_error);
   if (type == GST_MESSAGE_ERROR || type == GST_MESSAGE_EOS) set_over(news);
   g_mutex_unlock(&news->lock);
   g_autoptr(GstElement) pipeline = type == GST_MESSAGE_LATENCY ? g_weak_ref_get(&news->pipeline) : NULL;
@@ -163,9 +166,10 @@ PyObject *core_start(PyObject *module, PyObject *args) {
 PyObject *core_stop(PyObject *module, PyObject *args) {
   GstElement *pipeline;
   if (!PyArg_ParseTuple(args, "O&", to_element, &pipeline)) return NULL;
+  News *news = PyCapsule_GetContext(PyTuple_GetItem(args, 0));
+  news->is_stopping = TRUE;
   WITHOUT_GIL(gst_element_set_state(pipeline, GST_STATE_NULL));
   return_tensors();
-  News *news = PyCapsule_GetContext(PyTuple_GetItem(args, 0));
   g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&news->lock);
   set_over(news);
   Py_RETURN_NONE;

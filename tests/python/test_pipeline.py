@@ -104,6 +104,13 @@ def test_an_unseen_error_is_raised_at_the_close():
             pass
 
 
+def test_closing_in_the_middle_of_starting_is_no_error():
+    for _ in range(300):
+        with gpuflow.Pipeline(f"appsrc ! gpuupload ! gpuadd value=1 ! {SINK}") as pipeline:
+            pipeline.push(noise(99))
+        assert pipeline.wait(0)
+
+
 def test_warnings_are_pythons():
     code = "import gpuflow; gpuflow.Pipeline('videotestsrc ! gpuupload device=auto ! fakesink')"
     assert "RuntimeWarning: gpuupload0: Running on the CPU" in python(code, env=os.environ | {"CUDA_VISIBLE_DEVICES": ""}).communicate()[1]
