@@ -1,5 +1,6 @@
-watch_tools = [needed, watch, executable('frames', 'frames.c', 'scene.c', kwargs: test_options)]
-watch_tests = ['files', 'settings', 'mqtt']
+watch_tools = [needed, watch, executable('frames', 'frames.c', 'scene.c', kwargs: test_options),
+               shared_module('gpus', 'gpus.c', kwargs: test_options)]
+watch_tests = ['devices', 'feed', 'files', 'settings', 'mqtt']
 
 rtsp_server = dependency('gstreamer-rtsp-server-1.0', required: false)
 if rtsp_server.found()

@@ -68,6 +68,7 @@ gboolean address_parse(Address *address, const char *text, const char *folder, G
     address->path = g_filename_from_uri(text, NULL, NULL);
     if (!address->path) return refuse(error, "The file's URI is not valid. Give its path instead");
   } else if (g_str_has_prefix(after, "://")) {
+    address->text = g_strdup(text);
     return parse_uri(address, scheme, after + strlen("://"), error);
   } else {
     address->path = g_path_is_absolute(text) ? g_strdup(text) : g_build_filename(folder, text, NULL);
@@ -80,6 +81,7 @@ gboolean address_parse(Address *address, const char *text, const char *folder, G
 }
 
 void address_clear(Address *address) {
+  g_free(address->text);
   g_free(address->uri);
   g_free(address->path);
   g_free(address->user);

@@ -4,6 +4,7 @@
 #include <glib.h>
 
 typedef struct {
+  char *text;            /* the URI as it was given, password and all; NULL for a file */
   char *uri;             /* with no user or password before the host; NULL for a file */
   char *path;            /* NULL for a camera */
   char *user, *password; /* unescaped, or NULL */

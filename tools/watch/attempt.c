@@ -98,7 +98,7 @@ static void on_video(Attempt *attempt, const GstStructure *video) {
   g_autoptr(GError) error = NULL;
   if (attempt->is_ending) return;
   if (!analysis_init(analysis, camera->settings, gst_value_get_caps(gst_structure_get_value(video, "caps")),
-                     camera->watch->device, attempt->may_decode_on_gpu, camera->watch->clips, &error)) {
+                     camera->device, attempt->may_decode_on_gpu, camera->watch->clips, &error)) {
     fail(attempt, "unsupported", g_strdup(error->message));
     return;
   }
@@ -119,7 +119,7 @@ static void on_clip(Attempt *attempt, const GstStructure *clip) {
   guint64 time = 0, duration = 0;
   gst_structure_get(clip, "stream-time", G_TYPE_UINT64, &time, "duration", G_TYPE_UINT64, &duration, NULL);
   g_autofree char *location = g_utf8_make_valid(gst_structure_get_string(clip, "location"), -1);
-  JsonObject *report = report_new(attempt->camera->settings->name, "clip");
+  JsonObject *report = camera_new_report(attempt->camera, "clip");
   json_object_set_string_member(report, "location", location);
   json_object_set_double_member(report, "time", (double)time / GST_SECOND);
   json_object_set_double_member(report, "duration", (double)duration / GST_SECOND);

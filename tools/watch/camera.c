@@ -7,9 +7,15 @@
  * them. */
 static const double first_wait = 0.5, steady_after = 10;
 
+JsonObject *camera_new_report(const Camera *camera, const char *event) {
+  JsonObject *report = report_new(camera->settings->name, event);
+  json_object_set_string_member(report, "device", camera->device);
+  return report;
+}
+
 void camera_report(Camera *camera, const char *event, const char *cause, const char *message) {
   g_autofree char *hidden = hide_passwords(message);
-  JsonObject *report = report_new(camera->settings->name, event);
+  JsonObject *report = camera_new_report(camera, event);
   json_object_set_string_member(report, "cause", cause);
   json_object_set_string_member(report, "message", hidden);
   output_report(report);
@@ -65,15 +71,20 @@ static void run_camera(Camera *camera) {
 
 void camera_run(Camera *camera) {
   gboolean is_file = camera->settings->address.path != NULL;
-  if (g_cancellable_is_cancelled(camera->watch->stop))
+  if (camera->settings->problem)
+    camera_report(camera, "error", "unsupported", camera->settings->problem);
+  else if (g_cancellable_is_cancelled(camera->watch->stop))
     camera->was_cut_short = is_file;
   else if (is_file)
     run_file(camera);
   else
     run_camera(camera);
-  JsonObject *report = report_new(camera->settings->name, "done");
+  JsonObject *report = camera_new_report(camera, "done");
   json_object_set_int_member(report, "frames", (gint64)camera->n_frames);
   json_object_set_int_member(report, "clips", (gint64)camera->n_clips);
+  json_object_set_boolean_member(
+      report, "stopped",
+      g_cancellable_is_cancelled(camera->watch->stop) && (!is_file || camera->was_cut_short));
   output_report(report);
   camera->progress = 1;
   camera->state = CAMERA_DONE;

@@ -2,14 +2,15 @@
 #pragma once
 
 #include <gio/gio.h>
+#include <json-glib/json-glib.h>
 #include <stdatomic.h>
 
 #include "settings.h"
 
 /* What all cameras share. */
 typedef struct {
-  const char *device; /* "cpu" or "cuda:N" */
-  const char *clips;  /* a folder, or NULL */
+  GStrv devices;     /* each "cpu" or "cuda:N" */
+  const char *clips; /* a folder, or NULL */
   GCancellable *stop;
 } Watch;
 
@@ -18,6 +19,7 @@ typedef enum { CAMERA_STARTING, CAMERA_UP, CAMERA_DOWN, CAMERA_DONE } CameraStat
 typedef struct {
   const Watch *watch;
   const Settings *settings;
+  const char *device; /* of its decoder and its analysis */
   /* Any thread may read these. */
   _Atomic CameraState state;
   _Atomic guint64 n_frames, n_clips;
@@ -27,6 +29,9 @@ typedef struct {
 
 /* Returns at the end of a file, or once `stop` is cancelled. */
 void camera_run(Camera *camera);
+
+/* The start of a line about the camera, for output_report(). */
+JsonObject *camera_new_report(const Camera *camera, const char *event);
 
 /* Prints a line of trouble. An "error" also goes to stderr, and into the exit status. */
 void camera_report(Camera *camera, const char *event, const char *cause, const char *message);

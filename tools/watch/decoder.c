@@ -17,18 +17,31 @@ static gboolean takes(GstElementFactory *factory, const GstCaps *caps) {
   return gst_element_factory_can_sink_any_caps(factory, stream);
 }
 
+/* nvcodec names a codec's decoders nvh264dec, nvh264device1dec and so on. That number counts only the GPUs
+ * that have the codec, so it may be less than the GPU's own, which is in a property. */
+static GstElementFactory *find_in_nvcodec(const char *codec, const char *kind, guint gpu) {
+  for (guint n = 0; n <= gpu; n++) {
+    g_autofree char *name =
+        n ? g_strdup_printf("nv%s%sdevice%udec", codec, kind, n) : g_strdup_printf("nv%s%sdec", codec, kind);
+    g_autoptr(GstElement) decoder = gst_element_factory_make(name, NULL);
+    guint its_gpu = G_MAXUINT;
+    if (decoder) g_object_get(decoder, "cuda-device-id", &its_gpu, NULL);
+    if (its_gpu == gpu) return gst_object_ref(gst_element_get_factory(decoder));
+  }
+  return NULL;
+}
+
 GstElementFactory *decoder_find_on_gpu(const GstCaps *caps, const char *device) {
   if (!g_str_has_prefix(device, "cuda:")) return NULL;
-  const char *index = device + strlen("cuda:");
-  g_autofree char *which = g_str_equal(index, "0") ? g_strdup("") : g_strconcat("device", index, NULL);
+  guint gpu = (guint)g_ascii_strtoull(device + strlen("cuda:"), NULL, 10);
+  /* Until it is loaded, the registry lists the decoders of the GPUs that some earlier process saw. */
+  G_GNUC_UNUSED g_autoptr(GstPlugin) nvcodec = gst_plugin_load_by_name("nvcodec");
   for (guint i = 0; i < G_N_ELEMENTS(codecs); i++) {
     if (!gst_structure_has_name(gst_caps_get_structure(caps, 0), codecs[i].type)) continue;
     /* GStreamer 1.22 has two decoders, and its nvh264dec crashes on some streams. Later versions have only
      * the other one, under that name. */
-    g_autofree char *stateless = g_strconcat("nv", codecs[i].name, "sl", which, "dec", NULL),
-                    *plain = g_strconcat("nv", codecs[i].name, which, "dec", NULL);
-    g_autoptr(GstElementFactory) factory = gst_element_factory_find(stateless);
-    if (!factory) factory = gst_element_factory_find(plain);
+    g_autoptr(GstElementFactory) factory = find_in_nvcodec(codecs[i].name, "sl", gpu);
+    if (!factory) factory = find_in_nvcodec(codecs[i].name, "", gpu);
     if (factory && takes(factory, caps)) return g_steal_pointer(&factory);
   }
   return NULL;

@@ -5,6 +5,8 @@
 #include <locale.h>
 #include <sys/resource.h>
 
+#include "devices.h"
+#include "feed.h"
 #include "keyfile.h"
 #include "output.h"
 #include "wall.h"
@@ -14,7 +16,7 @@ enum { FAILED = 1, MISUSED = 2 };
 /* All are taken as bytes, so that no locale can refuse them. */
 static struct {
   char *config, *clips, *device, **sets, **inputs;
-  gboolean wants_version;
+  gboolean exports, is_fed, wants_version;
 } options;
 
 #define REFUSE(error, ...) (g_set_error(error, G_OPTION_ERROR, G_OPTION_ERROR_FAILED, __VA_ARGS__), FALSE)
@@ -26,7 +28,12 @@ static gboolean parse_options(int argc, char **argv, GError **error) {
        "FILE"},
       {"set", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options.sets, "Set a default, such as hold=3 or pre-roll=5",
        "KEY=VALUE"},
-      {"device", 0, 0, G_OPTION_ARG_FILENAME, &options.device, "Run on auto, cpu or cuda:N", "DEVICE"},
+      {"device", 0, 0, G_OPTION_ARG_FILENAME, &options.device,
+       "Spread the cameras over these: auto (every GPU), cpu or cuda:N", "DEVICE,..."},
+      {"export", 0, 0, G_OPTION_ARG_NONE, &options.exports,
+       "Only print the cameras, passwords and all, as lines for --feed"},
+      {"feed", 0, 0, G_OPTION_ARG_NONE, &options.is_fed,
+       "Watch the cameras that come on stdin, until that ends"},
       {"version", 0, 0, G_OPTION_ARG_NONE, &options.wants_version, "Print gpuflow's version"},
       {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options.inputs, NULL, "[URI|FILE]..."},
       {0},
@@ -49,6 +56,8 @@ static gboolean parse_options(int argc, char **argv, GError **error) {
   for (guint i = 0; i < G_N_ELEMENTS(values); i++)
     if (values[i] && (!*values[i] || strstr(values[i], "://")))
       return REFUSE(error, "--clips needs a folder, --config a file, and --device a device");
+  if (options.is_fed && (options.config || options.sets || options.inputs || options.exports))
+    return REFUSE(error, "--feed takes its cameras and their settings from stdin alone");
   return TRUE;
 }
 
@@ -62,30 +71,6 @@ static gboolean load_plugin(GError **error) {
   if (!plugin) plugin = gst_plugin_load_file(PLUGIN_FOLDER "/" PLUGIN_NAME, error);
   g_prefix_error(error, "Can't load gpuflow's plugin. Check GST_PLUGIN_PATH and LD_LIBRARY_PATH. ");
   return plugin != NULL;
-}
-
-/* Settles `auto` once, so that one warning or error speaks for all cameras. */
-static char *choose_device(GError **error) {
-  g_autoptr(GstElement) upload = gst_element_factory_make("gpuupload", NULL);
-  g_autoptr(GstBus) bus = gst_bus_new();
-  g_autoptr(GstStructure) stats = NULL;
-  gst_element_set_bus(upload, bus);
-  if (options.device) g_object_set(upload, "device", options.device, NULL);
-  gst_element_set_state(upload, GST_STATE_READY);
-  g_object_get(upload, "stats", &stats, NULL);
-  gst_element_set_state(upload, GST_STATE_NULL);
-  g_autoptr(GstMessage) message = gst_bus_pop_filtered(bus, GST_MESSAGE_ERROR | GST_MESSAGE_WARNING);
-  gst_bus_set_flushing(bus, TRUE);
-  if (message && GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR) {
-    gst_message_parse_error(message, error, NULL);
-    return NULL;
-  }
-  if (message) {
-    g_autoptr(GError) warning = NULL;
-    gst_message_parse_warning(message, &warning, NULL);
-    g_printerr("gpuflow-watch: %s\n", warning->message);
-  }
-  return g_strdup(gst_structure_get_string(stats, "device"));
 }
 
 static gboolean has_name(gconstpointer camera, gconstpointer name) {
@@ -124,6 +109,15 @@ static gboolean gather(GPtrArray *cameras, GError **error) {
          REFUSE(error, "There is nothing to watch. Give a URI, a file, or a key file with a camera");
 }
 
+static gboolean export(const GPtrArray *cameras, GError **error) {
+  for (guint i = 0; i < cameras->len; i++) {
+    g_autofree char *line = feed_describe(cameras->pdata[i]);
+    (void)puts(line);
+  }
+  return (fflush(stdout) == 0 && !ferror(stdout)) ||
+         REFUSE(error, "Can't write the cameras to stdout: %s", g_strerror(errno));
+}
+
 static gboolean prepare_folder(const char *folder, GError **error) {
   return (g_mkdir_with_parents(folder, 0777) == 0 && g_access(folder, W_OK | X_OK) == 0) ||
          REFUSE(error, "Can't write clips to \"%s\": %s", folder, g_strerror(errno));
@@ -159,9 +153,10 @@ int main(int argc, char **argv) {
   output_guard_logs();
   if (!load_plugin(&error)) return complain(error, "", FAILED);
   g_autoptr(GPtrArray) cameras = g_ptr_array_new_with_free_func((GDestroyNotify)settings_free);
-  if (!gather(cameras, &error)) return complain(error, "", MISUSED);
-  g_autofree char *device = choose_device(&error);
-  if (!device || (options.clips && !prepare_folder(options.clips, &error)))
+  if (!options.is_fed && !gather(cameras, &error)) return complain(error, "", MISUSED);
+  if (options.exports) return export(cameras, &error) ? 0 : complain(error, "", FAILED);
+  g_auto(GStrv) devices = devices_choose(options.device, &error);
+  if (!devices || (options.clips && !prepare_folder(options.clips, &error)))
     return complain(error, "", FAILED);
-  return wall_run(cameras, device, options.clips);
+  return wall_run(cameras, options.is_fed, devices, options.clips);
 }

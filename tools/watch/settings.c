@@ -102,6 +102,11 @@ gboolean settings_set(Settings *settings, const char *key, const char *text, GEr
   return TRUE;
 }
 
+char *settings_get_text(const Settings *settings, const char *key) {
+  const GValue *value = gst_structure_get_value(settings->values, key);
+  return G_VALUE_HOLDS_STRING(value) ? g_value_dup_string(value) : gst_value_serialize(value);
+}
+
 double settings_get_seconds(const Settings *settings, const char *key) {
   const GValue *value = gst_structure_get_value(settings->values, key);
   return g_value_get_double(value ? value : g_param_spec_get_default_value(find_key(key)));
@@ -133,6 +138,7 @@ Settings *settings_new(const char *name) {
 
 void settings_free(Settings *settings) {
   g_free(settings->name);
+  g_free(settings->problem);
   address_clear(&settings->address);
   gst_structure_free(settings->values);
   g_free(settings);

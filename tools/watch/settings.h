@@ -9,6 +9,7 @@ typedef struct {
   char *name;
   Address address;
   GstStructure *values; /* checked, and of the right type, by key */
+  char *problem;        /* why it can't be watched, or NULL */
 } Settings;
 
 /* With no values and no address. `name` may be NULL. */
@@ -22,6 +23,9 @@ gboolean settings_set(Settings *settings, const char *key, const char *text, GEr
 
 /* Takes from `defaults` the values that it lacks. */
 void settings_inherit(Settings *settings, const Settings *defaults);
+
+/* The value of a key that is set, as settings_set() takes it. */
+char *settings_get_text(const Settings *settings, const char *key);
 
 double settings_get_seconds(const Settings *settings, const char *key);
 

@@ -1,11 +1,12 @@
 #include "status.h"
 
-char *status_describe(const Camera *cameras, guint count, double frames_per_second) {
-  guint n_files = 0, n_done = 0, n_up = 0;
+char *status_describe(const Watch *watch, const GPtrArray *cameras, double frames_per_second) {
+  guint count = cameras->len, n_files = 0, n_done = 0, n_up = 0;
   guint64 n_clips = 0;
   double progress = 0;
   g_autoptr(GString) down = g_string_new(NULL);
-  for (const Camera *camera = cameras; camera < cameras + count; camera++) {
+  for (guint i = 0; i < count; i++) {
+    const Camera *camera = cameras->pdata[i];
     CameraState state = camera->state;
     n_clips += camera->n_clips;
     if (camera->settings->address.path) {
@@ -14,6 +15,7 @@ char *status_describe(const Camera *cameras, guint count, double frames_per_seco
       progress += camera->progress;
     } else if (state == CAMERA_DOWN) {
       g_string_append_printf(down, "%s%s", down->len ? ", " : "; down: ", camera->settings->name);
+      if (watch->devices[1]) g_string_append_printf(down, " (%s)", camera->device);
     } else {
       n_up += state == CAMERA_UP;
     }
@@ -23,6 +25,6 @@ char *status_describe(const Camera *cameras, guint count, double frames_per_seco
   if (n_files)
     g_string_append_printf(line, "%.0f%%, %u of %u files done, ", 100 * progress / n_files, n_done, n_files);
   g_string_append_printf(line, "%.0f frames/s", frames_per_second);
-  if (cameras->watch->clips) g_string_append_printf(line, ", clips: %" G_GUINT64_FORMAT, n_clips);
+  if (watch->clips) g_string_append_printf(line, ", clips: %" G_GUINT64_FORMAT, n_clips);
   return g_string_free(g_string_append(line, down->str), FALSE);
 }

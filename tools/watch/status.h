@@ -4,4 +4,4 @@
 #include "camera.h"
 
 /* Such as "7 of 8 cameras up, 175 frames/s, 3 clips; down: gate". The caller owns it. */
-char *status_describe(const Camera *cameras, guint count, double frames_per_second);
+char *status_describe(const Watch *watch, const GPtrArray *cameras, double frames_per_second);

@@ -2,6 +2,7 @@
 
 #include <glib-unix.h>
 
+#include "feed.h"
 #include "output.h"
 #include "status.h"
 
@@ -9,8 +10,8 @@ enum { MAX_OPEN_FILES = 64, STATUS_MS = 500, SECONDS_TO_STOP = 30 };
 
 typedef struct {
   Watch watch;
-  Camera *cameras;
-  guint count;
+  GPtrArray *settings, *cameras;
+  GThreadPool *live, *files;
   _Atomic guint n_running;
   int signal; /* that stopped it, or 0 */
   /* At the last status line. */
@@ -33,6 +34,16 @@ static gboolean stop(gpointer data) {
   return G_SOURCE_REMOVE;
 }
 
+static void start_camera(Wall *wall, const Settings *settings) {
+  Camera *camera = g_new0(Camera, 1);
+  camera->watch = &wall->watch;
+  camera->settings = settings;
+  camera->device = wall->watch.devices[wall->cameras->len % g_strv_length(wall->watch.devices)];
+  g_ptr_array_add(wall->cameras, camera);
+  wall->n_running++;
+  g_thread_pool_push(settings->address.path ? wall->files : wall->live, camera, NULL);
+}
+
 static gboolean stop_for_signal(Wall *wall, int number) {
   if (!wall->signal) {
     wall->signal = number;
@@ -46,13 +57,24 @@ static gboolean stop_for_signal(Wall *wall, int number) {
 static gboolean on_interrupt(gpointer wall) { return stop_for_signal(wall, SIGINT); }
 static gboolean on_terminate(gpointer wall) { return stop_for_signal(wall, SIGTERM); }
 
+/* Whoever fed it may be dead, so the end of stdin has a signal's time limit. */
+static void on_feed(Settings *settings, gpointer data) {
+  Wall *wall = data;
+  if (!settings) {
+    stop_for_signal(wall, SIGHUP);
+    return;
+  }
+  g_ptr_array_add(wall->settings, settings);
+  start_camera(wall, settings);
+}
+
 static gboolean show_status(gpointer data) {
   Wall *wall = data;
   guint64 n_frames = 0;
   gint64 now = g_get_monotonic_time();
-  for (guint i = 0; i < wall->count; i++) n_frames += wall->cameras[i].n_frames;
+  for (guint i = 0; i < wall->cameras->len; i++) n_frames += ((Camera *)wall->cameras->pdata[i])->n_frames;
   g_autofree char *line =
-      status_describe(wall->cameras, wall->count,
+      status_describe(&wall->watch, wall->cameras,
                       (double)(n_frames - wall->n_frames) * G_USEC_PER_SEC / (double)(now - wall->time));
   output_status(line);
   wall->n_frames = n_frames;
@@ -62,20 +84,20 @@ static gboolean show_status(gpointer data) {
 
 static int get_exit_status(const Wall *wall) {
   int status = 0;
-  for (guint i = 0; i < wall->count; i++) {
-    if (wall->cameras[i].has_failed) return 1;
-    if (wall->cameras[i].was_cut_short && wall->signal) status = 128 + wall->signal;
+  for (guint i = 0; i < wall->cameras->len; i++) {
+    const Camera *camera = wall->cameras->pdata[i];
+    if (camera->has_failed) return 1;
+    if (camera->was_cut_short && wall->signal) status = 128 + wall->signal;
   }
   return status;
 }
 
-int wall_run(const GPtrArray *cameras, const char *device, const char *clips) {
+int wall_run(GPtrArray *cameras, gboolean is_fed, GStrv devices, const char *clips) {
   g_autoptr(GCancellable) stopping = g_cancellable_new();
-  g_autofree Camera *all = g_new0(Camera, cameras->len);
-  Wall wall = {.watch = {device, clips, stopping},
+  g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(g_free);
+  Wall wall = {.watch = {devices, clips, stopping},
+               .settings = cameras,
                .cameras = all,
-               .count = cameras->len,
-               .n_running = cameras->len,
                .time = g_get_monotonic_time()};
   guint interrupt = g_unix_signal_add(SIGINT, on_interrupt, &wall),
         terminate = g_unix_signal_add(SIGTERM, on_terminate, &wall);
@@ -83,16 +105,16 @@ int wall_run(const GPtrArray *cameras, const char *device, const char *clips) {
     g_timeout_add(STATUS_MS, show_status, &wall);
   output_start(stop, &wall);
 
-  GThreadPool *live = g_thread_pool_new(run, &wall, -1, FALSE, NULL),
-              *files = g_thread_pool_new(run, &wall, MAX_OPEN_FILES, FALSE, NULL);
-  for (guint i = 0; i < wall.count; i++) {
-    all[i].watch = &wall.watch;
-    all[i].settings = cameras->pdata[i];
-    g_thread_pool_push(all[i].settings->address.path ? files : live, &all[i], NULL);
-  }
-  while (wall.n_running) g_main_context_iteration(NULL, TRUE);
-  g_thread_pool_free(live, FALSE, TRUE);
-  g_thread_pool_free(files, FALSE, TRUE);
+  wall.live = g_thread_pool_new(run, &wall, -1, FALSE, NULL);
+  wall.files = g_thread_pool_new(run, &wall, MAX_OPEN_FILES, FALSE, NULL);
+  for (guint i = 0; i < cameras->len; i++) start_camera(&wall, cameras->pdata[i]);
+  g_autoptr(GSource) feed = is_fed ? feed_start(on_feed, &wall) : NULL;
+  if (feed) output_report(report_new(NULL, "ready"));
+  while (wall.n_running || (feed && !g_cancellable_is_cancelled(stopping)))
+    g_main_context_iteration(NULL, TRUE);
+  if (feed) g_source_destroy(feed);
+  g_thread_pool_free(wall.live, FALSE, TRUE);
+  g_thread_pool_free(wall.files, FALSE, TRUE);
 
   /* Only the wait for stdout's reader is left, which a signal may now simply end. */
   g_source_remove(interrupt);
