@@ -6,7 +6,7 @@ rtsp_server = dependency('gstreamer-rtsp-server-1.0', required: false)
 if rtsp_server.found()
   watch_tools += executable('camera', 'camera.c', 'scene.c', c_args: test_options['c_args'],
                             dependencies: [test_options['dependencies'], rtsp_server])
-  watch_tests += 'cameras'
+  watch_tests += ['cameras', 'manual']
 endif
 
 foreach name : watch_tests

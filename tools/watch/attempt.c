@@ -119,11 +119,11 @@ static void on_clip(Attempt *attempt, const GstStructure *clip) {
   guint64 time = 0, duration = 0;
   gst_structure_get(clip, "stream-time", G_TYPE_UINT64, &time, "duration", G_TYPE_UINT64, &duration, NULL);
   g_autofree char *location = g_utf8_make_valid(gst_structure_get_string(clip, "location"), -1);
-  JsonObject *report = camera_new_report(attempt->camera, "clip");
+  JsonObject *report = report_new(attempt->camera->settings->name, "clip");
   json_object_set_string_member(report, "location", location);
   json_object_set_double_member(report, "time", (double)time / GST_SECOND);
   json_object_set_double_member(report, "duration", (double)duration / GST_SECOND);
-  output_report(report);
+  camera_print(attempt->camera, report);
   attempt->camera->n_clips++;
 }
 

@@ -7,18 +7,17 @@
  * them. */
 static const double first_wait = 0.5, steady_after = 10;
 
-JsonObject *camera_new_report(const Camera *camera, const char *event) {
-  JsonObject *report = report_new(camera->settings->name, event);
+void camera_print(const Camera *camera, JsonObject *report) {
   json_object_set_string_member(report, "device", camera->device);
-  return report;
+  output_report(report);
 }
 
 void camera_report(Camera *camera, const char *event, const char *cause, const char *message) {
   g_autofree char *hidden = hide_passwords(message);
-  JsonObject *report = camera_new_report(camera, event);
+  JsonObject *report = report_new(camera->settings->name, event);
   json_object_set_string_member(report, "cause", cause);
   json_object_set_string_member(report, "message", hidden);
-  output_report(report);
+  camera_print(camera, report);
   if (!g_str_equal(event, "error")) return;
   camera->has_failed = TRUE;
   output_complain("%s: %s", camera->settings->name, hidden);
@@ -79,13 +78,13 @@ void camera_run(Camera *camera) {
     run_file(camera);
   else
     run_camera(camera);
-  JsonObject *report = camera_new_report(camera, "done");
+  JsonObject *report = report_new(camera->settings->name, "done");
   json_object_set_int_member(report, "frames", (gint64)camera->n_frames);
   json_object_set_int_member(report, "clips", (gint64)camera->n_clips);
   json_object_set_boolean_member(
       report, "stopped",
       g_cancellable_is_cancelled(camera->watch->stop) && (!is_file || camera->was_cut_short));
-  output_report(report);
+  camera_print(camera, report);
   camera->progress = 1;
   camera->state = CAMERA_DONE;
 }

@@ -30,8 +30,8 @@ typedef struct {
 /* Returns at the end of a file, or once `stop` is cancelled. */
 void camera_run(Camera *camera);
 
-/* The start of a line about the camera, for output_report(). */
-JsonObject *camera_new_report(const Camera *camera, const char *event);
+/* Prints a line from report_new(), with the camera's device. */
+void camera_print(const Camera *camera, JsonObject *report);
 
 /* Prints a line of trouble. An "error" also goes to stderr, and into the exit status. */
 void camera_report(Camera *camera, const char *event, const char *cause, const char *message);

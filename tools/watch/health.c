@@ -57,13 +57,13 @@ static void report_size(Health *health, GstPad *pad) {
   gst_structure_get(gst_caps_get_structure(caps, 0), "width", G_TYPE_INT, &width, "height", G_TYPE_INT,
                     &height, NULL);
   if (width == health->width && height == health->height) return;
-  JsonObject *report = camera_new_report(health->camera, health->width ? "resized" : "up");
+  JsonObject *report = report_new(health->camera->settings->name, health->width ? "resized" : "up");
   json_object_set_int_member(report, "width", health->width = width);
   json_object_set_int_member(report, "height", health->height = height);
   GstElement *decoder = health->analysis->decoder;
   json_object_set_string_member(report, "decoder",
                                 decoder ? GST_OBJECT_NAME(gst_element_get_factory(decoder)) : NULL);
-  output_report(report);
+  camera_print(health->camera, report);
 }
 
 /* Frames are timed by the camera's clock, which drifts by seconds a day, and gpuevents works out `utc` from
