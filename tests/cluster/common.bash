@@ -31,7 +31,7 @@ serve() {
 password=hunter2
 
 # The settings of `scene`, as the start of a key file.
-begin_key_file() { printf '%s\n' '[defaults]' "${scene[@]}" method=previous timeout=600 | grep -vx -- --set >wall.ini; }
+begin_key_file() { printf '%s\n' '[defaults]' "${scene[@]}" method=previous timeout=600 | grep -vx -- --set >"$1"; }
 
 programs() { pgrep -x gpuflow-watch; }
 no_program_is_left() { ! pgrep -x -r R,S,D gpuflow-watch; }

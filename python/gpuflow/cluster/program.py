@@ -8,10 +8,9 @@ from typing import Any
 from gpuflow import programs
 
 
-def start(*options: str, **streams: Any) -> subprocess.Popen[bytes]:
-    """In a session of its own, so that a signal for Ray's processes does not cut its clips short."""
+def start(*options: str, **how: Any) -> subprocess.Popen[bytes]:
     command = [str(programs.find("gpuflow-watch")), *options]
-    return subprocess.Popen(command, env=os.environ | programs.environment(), start_new_session=True, **streams)
+    return subprocess.Popen(command, env=os.environ | programs.environment(), **how)
 
 
 def read_cameras(*options: str) -> dict[str, bytes]:

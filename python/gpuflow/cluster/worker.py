@@ -26,10 +26,11 @@ class News:
 class Worker:
     def __init__(self, options: list[str]) -> None:
         self._gpu = next(map(str, ray.get_gpu_ids()), None)
-        # Ray hides the other GPUs. The end of stdin stops the program, so it does not outlive this process.
-        device = "cpu" if self._gpu is None else "cuda:0"
+        device = "cpu" if self._gpu is None else "cuda:0"  # Ray hides the other GPUs
         pipe = subprocess.PIPE
-        self._process = program.start("--feed", f"--device={device}", *options, stdin=pipe, stdout=pipe, stderr=pipe)
+        # Its own session keeps Ctrl-C from it. It stops when stdin ends, so it does not outlive this process.
+        self._process = program.start("--feed", f"--device={device}", *options,
+                                      stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True)
         self._lines: queue.Queue[tuple[IO[bytes], bytes]] = queue.Queue(MAX_BACKLOG)
         self._open = [self._process.stdout, self._process.stderr]
         for stream in self._open:
