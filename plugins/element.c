@@ -106,8 +106,7 @@ gboolean gst_gpuflow_element_handle_event(GstGpuflowElement *self, GstEvent *eve
   return result;
 }
 
-static gboolean sink_event(GstPad *pad, GstObject *parent, GstEvent *event) {
-  GstGpuflowElement *self = (GstGpuflowElement *)parent;
+static gboolean take_event(GstGpuflowElement *self, GstEvent *event) {
   GstEventType type = GST_EVENT_TYPE(event);
   if (self->operand && type == GST_EVENT_FLUSH_START) gst_gpuflow_operand_interrupt(self->operand);
   if (self->operand && type == GST_EVENT_FLUSH_STOP) {
@@ -119,6 +118,20 @@ static gboolean sink_event(GstPad *pad, GstObject *parent, GstEvent *event) {
   if (GST_EVENT_IS_SERIALIZED(event) && gst_gpuflow_operand_is_engaged(self->operand))
     return gst_gpuflow_operand_push(self->operand, GST_MINI_OBJECT(event)) != GST_FLOW_FLUSHING;
   return gst_gpuflow_element_handle_event(self, event);
+}
+
+static gboolean is_flushing(GstPad *pad) {
+  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(GST_OBJECT_GET_LOCK(pad));
+  return GST_PAD_IS_FLUSHING(pad);
+}
+
+/* GStreamer would make an error of any refused event, though the element is only being stopped or flushed. */
+static GstFlowReturn sink_event(GstPad *pad, GstObject *parent, GstEvent *event) {
+  GstGpuflowElement *self = (GstGpuflowElement *)parent;
+  const GstFlowReturn refusal =
+      GST_EVENT_TYPE(event) == GST_EVENT_CAPS ? GST_FLOW_NOT_NEGOTIATED : GST_FLOW_ERROR;
+  if (take_event(self, event)) return GST_FLOW_OK;
+  return is_flushing(self->sink) || is_flushing(self->src) ? GST_FLOW_FLUSHING : refusal;
 }
 
 static gboolean src_event(GstPad *pad, GstObject *parent, GstEvent *event) {
@@ -218,7 +231,7 @@ static void constructed(GObject *object) {
   if (gst_gpuflow_element_class(self)->takes_operand) self->operand = gst_gpuflow_operand_new(self);
   GST_OBJECT_FLAG_SET(self->sink, GST_PAD_FLAG_ACCEPT_TEMPLATE | GST_PAD_FLAG_ACCEPT_INTERSECT);
   gst_pad_set_chain_function(self->sink, chain);
-  gst_pad_set_event_function(self->sink, sink_event);
+  gst_pad_set_event_full_function(self->sink, sink_event);
   gst_pad_set_query_function(self->sink, sink_query);
   gst_pad_set_event_function(self->src, src_event);
   gst_pad_set_query_function(self->src, src_query);

@@ -212,6 +212,16 @@ static void test_latency(void) {
   g_assert_cmpuint(most, ==, 7 + 3 * (GST_SECOND / 30));
 }
 
+/* A stop closes an element's source pad first, and a stream's first events may come just then. */
+static void test_stopped_while_starting(void) {
+  g_autoptr(Rig) rig = rig_new_steps("gpuadd value=1");
+  g_autoptr(Clip) clip = clip_new(&gray, 8, 8, 1, "gpuadd value=1");
+  g_autoptr(GstCaps) caps = frame_caps(clip->inputs->pdata[0]);
+  gst_pad_set_active(rig_pad(rig, "upload", "src"), FALSE);
+  rig_set_caps(rig, gst_caps_ref(caps));
+  g_assert_cmpint(rig_push_buffer(rig, gst_buffer_new_allocate(NULL, 64, NULL)), ==, GST_FLOW_FLUSHING);
+}
+
 int main(int argc, char **argv) {
   rig_init(&argc, &argv);
   g_test_add_func("/flow/new-caps", test_new_caps);
@@ -224,6 +234,7 @@ int main(int argc, char **argv) {
   g_test_add_func("/flow/flow-goes-upstream", test_flow_goes_upstream);
   g_test_add_func("/flow/overload", test_overload);
   g_test_add_func("/flow/stopping", test_stopping);
+  g_test_add_func("/flow/stopped-while-starting", test_stopped_while_starting);
   g_test_add_func("/flow/latency", test_latency);
   return g_test_run();
 }
