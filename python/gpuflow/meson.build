@@ -16,6 +16,8 @@ python_core = shared_module('_core',
   include_directories: plugin_headers,
   gnu_symbol_visibility: 'hidden',
   link_with: plugin,
+  # Otherwise GStreamer's libunwind comes before GCC's unwinder, and a C++ exception in a later import, such as Ray, aborts.
+  link_args: '-Wl,--push-state,--no-as-needed,-lgcc_s,--pop-state',
   dependencies: [gpuflow, gstreamer[0], dependency('gstreamer-app-1.0'), dependency('gmodule-no-export-2.0'), cuda_headers,
                  python_headers.as_system()],
   install: is_wheel,

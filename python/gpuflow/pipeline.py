@@ -5,7 +5,6 @@ import atexit
 import json
 import math
 import os
-import threading
 import warnings
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -21,6 +20,7 @@ Value = bool | int | float | str | os.PathLike[str] | Sequence["Value"]
 
 _SLICE = 0.05  # seconds
 _QUEUE = 8  # arrays, in an appsrc or an appsink with no max-buffers of its own
+_PATIENCE = 1.0  # seconds, for another thread to start on an appsink that is full
 _DL_CUDA = 2
 _T = TypeVar("_T")
 
@@ -35,8 +35,6 @@ class SupportsDLPack(Protocol):
 @dataclass
 class _Sink:
     element: _core.Element
-    drops: bool  # by the user's own choice
-    has_been_read: bool = False
     readers: weakref.WeakSet[Iterator[Array]] = field(default_factory=weakref.WeakSet)
 
 
@@ -84,7 +82,6 @@ class Pipeline:
         self._pipeline = _core.parse(description)
         self._stop = weakref.finalize(self, _core.stop, self._pipeline)
         self._has_raised = False
-        self._dropping = threading.Lock()
         elements = _core.elements(self._pipeline)
         self._elements = {name: element for name, _, element in elements}
         self._sinks: dict[str, _Sink] = {}
@@ -96,7 +93,8 @@ class Pipeline:
                 self.set(name, max_buffers=_QUEUE)
             if factory == "appsink":
                 self.set(name, wait_on_eos=False, enable_last_sample=False)
-                self._sinks[name] = _Sink(element, self.get(name, "drop"))
+                self._sinks[name] = _Sink(element)
+                _core.count_unread(element)
             if factory == "appsrc":
                 self.set(name, format="time", block=False, max_bytes=0, emit_signals=False)
                 start = -math.inf if self.get(name, "do-timestamp") else 0
@@ -114,16 +112,10 @@ class Pipeline:
         self.close()
 
     def arrays(self, sink: str | None = None, *, timeout: float | None = None) -> Iterator[Array]:
-        """An appsink's arrays, until its stream ends or none has come for `timeout` seconds.
-
-        While the iterator exists, the pipeline waits for it, and none is dropped.
-        """
+        """An appsink's arrays, until its stream ends or none has come for `timeout` seconds. The pipeline waits for them to be read."""
         chosen = _choose(self._sinks, sink, "appsink")
         reader = self._read_arrays(chosen, timeout)
-        with self._dropping:
-            chosen.has_been_read = True
-            chosen.readers.add(reader)
-            _core.set(chosen.element, "drop", str(chosen.drops).encode())
+        chosen.readers.add(reader)
         return reader
 
     def reports(self, *, timeout: float | None = None) -> Iterator[Report]:
@@ -209,21 +201,23 @@ class Pipeline:
     def _await(self, take: Callable[[_core.Element, float], _T], element: _core.Element, timeout: float | None) -> _T:
         """Calls `take` until it gives something, the pipeline fails, or the time is up."""
         left = math.inf if timeout is None else max(timeout, 0)
+        held_up = 0.0
         while not (result := take(element, min(left, _SLICE))):
             self._pass_on_warnings()
-            self._unblock(has_waited=left >= _SLICE)
+            name = self._find_unread_sink()
+            if (held_up := held_up + _SLICE if name else 0) > _PATIENCE:
+                raise Error(f"The pipeline waits for the arrays of {name}, which nothing reads: "
+                            "read them, give it drop=true, or put a fakesink in its place")
             if (left := left - _SLICE) <= 0:
                 break
             if _core.failure(self._pipeline):
                 left = 0
         return result
 
-    def _unblock(self, has_waited: bool) -> None:
-        """Has each appsink that nobody reads drop its oldest arrays, since it may be what holds the others up."""
-        with self._dropping:
-            for sink in self._sinks.values():
-                if not sink.readers and (has_waited or not sink.has_been_read):
-                    _core.set(sink.element, "drop", b"true")
+    def _find_unread_sink(self) -> str | None:
+        """The name of one that holds its stream up, and has no iterator."""
+        return next((name for name, sink in self._sinks.items() if not sink.readers and not self.get(name, "drop")
+                     and _core.count_unread(sink.element) > self.get(name, "max-buffers") > 0), None)
 
     def _pass_on_warnings(self) -> None:
         while warning := _core.take_warning(self._pipeline):

@@ -104,12 +104,35 @@ PyObject *array_make_type(void) {
   return array_type = PyType_FromSpec(&spec);
 }
 
+static GstPadProbeReturn count_arrival(GstPad *pad, GstPadProbeInfo *info, gpointer unread) {
+  g_atomic_int_add((gint *)unread,
+                   GST_IS_BUFFER_LIST(info->data) ? (gint)gst_buffer_list_length(info->data) : 1);
+  return GST_PAD_PROBE_OK;
+}
+
+/* GStreamer 1.22's appsink does not say how many buffers it holds. */
+static gint *unread_in(GstAppSink *sink) {
+  gint *unread = g_object_get_data(G_OBJECT(sink), "gpuflow-unread");
+  if (unread) return unread;
+  g_object_set_data(G_OBJECT(sink), "gpuflow-unread", unread = g_new0(gint, 1));
+  gst_pad_add_probe(GST_BASE_SINK_PAD(sink), GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_BUFFER_LIST,
+                    count_arrival, unread, g_free);
+  return unread;
+}
+
+PyObject *core_count_unread(PyObject *module, PyObject *args) {
+  GstAppSink *sink;
+  if (!PyArg_ParseTuple(args, "O&", to_element, &sink)) return NULL;
+  return PyLong_FromLong(g_atomic_int_get(unread_in(sink)));
+}
+
 /* Passes over empty buffers. */
 static GstSample *pull_sample(GstAppSink *sink, gint64 deadline) {
   if (!gpu_wait_for_releases(deadline)) return NULL;
   for (gint64 left = G_MAXINT64; left > 0;) {
     left = MAX(deadline - g_get_monotonic_time(), 0);
     g_autoptr(GstSample) sample = gst_app_sink_try_pull_sample(sink, left * GST_USECOND);
+    if (sample) g_atomic_int_add(unread_in(sink), -1);
     if (!sample || gst_buffer_get_size(gst_sample_get_buffer(sample))) return g_steal_pointer(&sample);
   }
   return NULL;

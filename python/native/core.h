@@ -62,6 +62,7 @@ typedef struct {
 
 /* Borrowed. */
 PyObject *array_make_type(void);
+PyObject *core_count_unread(PyObject *module, PyObject *args);
 PyObject *core_pull(PyObject *module, PyObject *args);
 
 /* export.c */

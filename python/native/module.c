@@ -30,6 +30,7 @@ PyMODINIT_FUNC PyInit__core(void) {
       {"failure", core_failure, METH_VARARGS},
       {"get", core_get, METH_VARARGS},
       {"set", core_set, METH_VARARGS},
+      {"count_unread", core_count_unread, METH_VARARGS},
       {"pull", core_pull, METH_VARARGS},
       {"stream", core_stream, METH_VARARGS},
       {"wait_for_room", core_wait_for_room, METH_VARARGS},

@@ -124,8 +124,15 @@ def test_a_slow_reader_loses_nothing():
         assert pipeline.wait()
 
 
-def test_unread_arrays_are_dropped():
-    with gpuflow.Pipeline(f"videotestsrc num-buffers=500 ! {TINY} ! gpuupload ! gpustats ! {SINK}") as pipeline:
+def test_unread_arrays_are_kept_and_named():
+    with gpuflow.Pipeline(f"videotestsrc num-buffers=500 ! {TINY} ! gpuupload ! gpustats ! {SINK} name=out") as pipeline:
+        with pytest.raises(gpuflow.Error, match="arrays of out, which nothing reads"):
+            list(pipeline.reports())
+        assert [frame.time for frame in pipeline.arrays()] == [i / 10 for i in range(500)]
+
+
+def test_arrays_are_dropped_if_the_sink_is_told_to():
+    with gpuflow.Pipeline(f"videotestsrc num-buffers=500 ! {TINY} ! gpuupload ! gpustats ! {SINK} drop=true") as pipeline:
         assert len(list(pipeline.reports())) == 500
         assert [frame.time for frame in pipeline.arrays()] == [i / 10 for i in range(492, 500)]
 
@@ -140,7 +147,7 @@ def test_unread_reports_are_dropped():
 
 
 def test_several_sinks():
-    branches = " ".join(f"t. ! queue ! {SINK} name={name}" for name in "abc")
+    branches = " ".join(f"t. ! queue ! {SINK} name={name} drop={name == 'c'}" for name in "abc")
     with gpuflow.Pipeline(f"videotestsrc num-buffers=500 ! {TINY} ! gpuupload ! gpuadd value=1 ! tee name=t {branches}") as pipeline:
         with pytest.raises(ValueError, match="one appsink of a, b, c"):
             pipeline.arrays()
