@@ -56,6 +56,8 @@ keep_inputs() {
 # with the signal that the shell does not remark on.
 launch() {
   local pid=$BASHPID line
+  # fdsink goes back to the start of a file, over what earlier commands wrote there, unless the file is in append mode.
+  [[ ! -f /dev/stdout ]] || dd oflag=append conv=notrunc count=0 status=none
   LANGUAGE=en exec gst-launch-1.0 -q "$@" 2> >(
     trap '' INT
     while IFS= read -r line; do
