@@ -82,7 +82,7 @@ static double time_after_rests(GpuflowDevice *gpu, const Way *ways, const Way *e
 }
 
 static double time_on_gpu(GpuflowDevice *gpu, gsize up, gsize down, gsize within, gulong rest_us) {
-  Way ways[3], *end = ways;
+  Way ways[3] = {0}, *end = ways;
   if (up) *end++ = (Way){up, GPUFLOW_PLACE_PINNED, GPUFLOW_PLACE_DEVICE};
   if (down) *end++ = (Way){down, GPUFLOW_PLACE_DEVICE, GPUFLOW_PLACE_PINNED};
   if (within) *end++ = (Way){within, GPUFLOW_PLACE_DEVICE, GPUFLOW_PLACE_DEVICE};

@@ -122,7 +122,9 @@ static void test_soak(void) {
     players[i] =
         (Player){&pipelines[i % N_PIPELINES], scripts[i % N_PIPELINES], .never_stops = i < N_PIPELINES};
 
-  const Figures warm = run_streams(WARM_ROUNDS, seconds / 5), last = run_streams(ROUNDS, seconds * 4 / 5);
+  const Figures warm = run_streams(WARM_ROUNDS, seconds / 5);
+  g_test_message("Warmed up");
+  const Figures last = run_streams(ROUNDS, seconds * 4 / 5);
 
   g_test_message("%" G_GUINT64_FORMAT " buffers and %" G_GUINT64_FORMAT " reports right, %" G_GUINT64_FORMAT
                  " buffers dropped by seeks and stops",
