@@ -1,6 +1,9 @@
 /* A device's context: entering it, sharing it with peers, and resetting it. */
 #include "device/handles.h"
 
+/* A scope's higher bits hold the thread's own capture mode. */
+enum { MODE_SHIFT = 2 };
+
 gpointer gpuflow_device_get_context(GpuflowDevice *device, GError **error) {
   CUcontext context = device->context;
   if (context) return context;
@@ -10,16 +13,24 @@ gpointer gpuflow_device_get_context(GpuflowDevice *device, GError **error) {
   return device->context;
 }
 
+/* While any thread captures a stream in CUDA's global mode, as PyTorch does, a thread that is not in the
+ * relaxed mode may neither allocate nor wait: the call fails, and so does the capture. */
 GpuflowScope gpuflow_device_enter(GpuflowDevice *device, GError **error) {
   CUcontext context = gpuflow_device_get_context(device, error), current;
-  if (!context || !GPUFLOW_CUDA(error, cuCtxGetCurrent, &current)) return GPUFLOW_SCOPE_FAILED;
-  if (current == context) return GPUFLOW_SCOPE_KEPT;
-  return GPUFLOW_CUDA(error, cuCtxPushCurrent, context) ? GPUFLOW_SCOPE_PUSHED : GPUFLOW_SCOPE_FAILED;
+  if (!context || !GPUFLOW_CUDA(error, cuCtxGetCurrent, &current) ||
+      (current != context && !GPUFLOW_CUDA(error, cuCtxPushCurrent, context)))
+    return GPUFLOW_SCOPE_FAILED;
+  CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+  gpuflow_driver.cuThreadExchangeStreamCaptureMode(&mode);
+  return (current == context ? GPUFLOW_SCOPE_KEPT : GPUFLOW_SCOPE_PUSHED) | mode << MODE_SHIFT;
 }
 
 void gpuflow_scope_leave(const GpuflowScope *scope) {
   CUcontext popped;
-  if (*scope == GPUFLOW_SCOPE_PUSHED) gpuflow_driver.cuCtxPopCurrent(&popped);
+  CUstreamCaptureMode mode = *scope >> MODE_SHIFT;
+  if (*scope && mode != CU_STREAM_CAPTURE_MODE_RELAXED)
+    gpuflow_driver.cuThreadExchangeStreamCaptureMode(&mode);
+  if (*scope & GPUFLOW_SCOPE_PUSHED) gpuflow_driver.cuCtxPopCurrent(&popped);
 }
 
 void gpuflow_device_hold(GpuflowDevice *device) {

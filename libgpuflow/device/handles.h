@@ -64,7 +64,8 @@ gboolean gpuflow_stream_lock_unless_capturing(GpuflowStream *stream, GError **er
 /* Makes the device's context current, and puts the caller's back when the variable goes out of scope:
  *   g_auto(GpuflowScope) scope = gpuflow_device_enter(device, error);
  *   if (!scope) return FALSE; */
-typedef enum { GPUFLOW_SCOPE_FAILED, GPUFLOW_SCOPE_KEPT, GPUFLOW_SCOPE_PUSHED } GpuflowScope;
+typedef guint GpuflowScope;
+enum { GPUFLOW_SCOPE_FAILED, GPUFLOW_SCOPE_KEPT, GPUFLOW_SCOPE_PUSHED };
 
 GpuflowScope gpuflow_device_enter(GpuflowDevice *device, GError **error);
 void gpuflow_scope_leave(const GpuflowScope *scope);

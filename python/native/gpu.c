@@ -11,8 +11,9 @@
 
 enum { GATHER_US = 100000, GATHER_BYTES = 128 << 20, MAX_HELD_BYTES = 1 << 30 };
 
-#define DRIVER_FUNCTIONS(X) \
-  X(cuCtxSetCurrent)        \
+#define DRIVER_FUNCTIONS(X)            \
+  X(cuThreadExchangeStreamCaptureMode) \
+  X(cuCtxSetCurrent)                   \
   X(cuCtxSynchronize) X(cuEventCreate) X(cuEventRecord) X(cuEventSynchronize) X(cuEventDestroy)
 
 static struct {
@@ -52,6 +53,7 @@ static CUresult wait_for_default_stream(void) {
 /* A capture puts the wait off. After any other failure the context runs nothing more. */
 static void wait_for_gpu(GpuflowDevice *gpu, gboolean on_any_stream) {
   driver.cuCtxSetCurrent(gpuflow_device_get_context(gpu, NULL));
+  driver.cuThreadExchangeStreamCaptureMode(&(CUstreamCaptureMode){CU_STREAM_CAPTURE_MODE_RELAXED});
   for (;; g_usleep(GATHER_US)) {
     const CUresult result = on_any_stream ? driver.cuCtxSynchronize() : wait_for_default_stream();
     if (result != CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED && result != CUDA_ERROR_STREAM_CAPTURE_IMPLICIT)

@@ -48,6 +48,27 @@ static void test_other_cuda_users(GpuflowDevice *device) {
   DRIVER(cuCtxDestroy, own);
 }
 
+/* As torch.cuda.graph() does. The stream's own thread keeps its mode. */
+static void test_others_capture(GpuflowDevice *device) {
+  g_autoptr(Clip) clip = clip_new(&(Format){VIDEO, "GRAY8"}, 1280, 720, 12, STATEFUL_STEPS);
+  g_autoptr(Rig) rig = rig_new_steps(STATEFUL_STEPS);
+  CUcontext context = gpuflow_device_get_context(device, NULL);
+  CUstream stream;
+  CUgraph graph;
+  CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+  DRIVER(cuCtxPushCurrent, context);
+  DRIVER(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING);
+  DRIVER(cuStreamBeginCapture, stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+  rig_push_clip(rig, clip);
+  rig_expect_clip(rig, "sink", clip);
+  DRIVER(cuStreamEndCapture, stream, &graph);
+  DRIVER(cuThreadExchangeStreamCaptureMode, &mode);
+  g_assert_cmpint(mode, ==, CU_STREAM_CAPTURE_MODE_GLOBAL);
+  DRIVER(cuGraphDestroy, graph);
+  DRIVER(cuStreamDestroy, stream);
+  DRIVER(cuCtxPopCurrent, &context);
+}
+
 static void test_old_driver(void) {
   if (passed_in_own_process()) return;
   g_assert_nonnull(g_module_open(g_test_get_filename(G_TEST_BUILT, "faults", "libold-driver.so", NULL), 0));
@@ -95,6 +116,7 @@ int main(int argc, char **argv) {
   if (argc == 2 && g_str_equal(argv[1], "twin")) return compile_twin(), 0;
   rig_init_in_folder(&argc, &argv);
   add_gpu_test("/neighbours/other-cuda-users", test_other_cuda_users);
+  add_gpu_test("/neighbours/others-capture", test_others_capture);
   g_test_add_func("/neighbours/old-driver", test_old_driver);
   g_test_add_func("/neighbours/old-gpu", test_old_gpu);
   g_test_add_func("/neighbours/shared-cache", test_shared_cache);

@@ -4,6 +4,7 @@ import itertools
 import os
 import subprocess
 import sys
+import time
 
 import gpuflow
 import numpy as np
@@ -19,16 +20,14 @@ HALF_A_SECOND = 1_000_000_000  # of the GPU's cycles
 
 @pytest.fixture
 def torch():
-    import torch
-
+    torch = pytest.importorskip("torch")
     torch.cuda.set_device(DEVICE)
     return torch
 
 
 @pytest.fixture
 def cupy():
-    import cupy
-
+    cupy = pytest.importorskip("cupy")
     cupy.cuda.Device(int(DEVICE.removeprefix("cuda:"))).use()
     return cupy
 
@@ -114,9 +113,24 @@ def test_a_dropped_tensor_lasts_until_its_kernels_have_run(torch, is_default):
         torch.cuda._sleep(HALF_A_SECOND)
         seen.copy_(tensor)
         del tensor
+        assert not stream.query()
         while not stream.query():
             run(later)
         assert (seen == 11).all()
+
+
+def test_a_graph_is_captured_while_frames_come_and_go(torch):
+    with gpuflow.Pipeline(f"videotestsrc ! video/x-raw,format=GRAY8,width=1920,height=1080 ! {ADD} ! {SINK}") as pipeline:
+        frames, graph, total = pipeline.arrays(), torch.cuda.CUDAGraph(), torch.zeros(1, device=DEVICE)
+        total += 1
+        tensors = [torch.from_dlpack(next(frames)) for _ in range(5)]
+        with torch.cuda.graph(graph):
+            total += 1
+            tensors.clear()
+            time.sleep(0.3)  # in which they are released
+            assert len(list(itertools.islice(frames, 50))) == 50
+        graph.replay()
+        assert total.item() == 2
 
 
 def test_a_consumers_stream_may_be_gone_before_its_array(cupy):
@@ -130,7 +144,7 @@ def test_a_consumers_stream_may_be_gone_before_its_array(cupy):
         assert [float(cupy.from_dlpack(frame)[-1, -1]) for frame in pipeline.arrays(timeout=20)] == [2] * 300
 
 
-def test_exit_with_tensors_in_use():
+def test_exit_with_tensors_in_use(cupy):
     done = subprocess.run([sys.executable, "-c", f"""
 import cupy, gpuflow
 p = gpuflow.Pipeline('appsrc ! {ADD} ! {SINK}')
