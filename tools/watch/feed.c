@@ -11,8 +11,10 @@ typedef struct {
   guint n_lines;
 } Feed;
 
-#define REFUSE(error)                                                                                    \
-  (g_set_error(error, JSON_PARSER_ERROR, JSON_PARSER_ERROR_INVALID_DATA, "This is no line of --export"), \
+#define REFUSE(error)                                                                                       \
+  (g_set_error(error, JSON_PARSER_ERROR, JSON_PARSER_ERROR_INVALID_DATA,                                    \
+               "This is no line of --export, which has the texts element and uri, and an object of texts, " \
+               "settings"),                                                                                 \
    FALSE)
 
 static char *describe_address(const Address *address) {
@@ -68,6 +70,7 @@ static void take_line(Feed *feed, gsize length) {
   g_autofree char *line = g_strndup(feed->text->str, length);
   g_string_erase(feed->text, 0, (gssize)length);
   feed->n_lines++;
+  if (!*g_strstrip(line)) return;
   g_autoptr(GError) error = NULL;
   Settings *settings = settings_new(NULL);
   if (!read_camera(settings, line, &error)) settings->problem = g_strdup(error->message);
@@ -81,6 +84,7 @@ static gboolean on_input(int fd, GIOCondition condition, gpointer data) {
   char piece[4096];
   gssize length = read(fd, piece, sizeof piece);
   if (length <= 0) {
+    take_line(feed, feed->text->len);
     feed->on_camera(NULL, feed->data);
     return G_SOURCE_REMOVE;
   }
