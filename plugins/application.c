@@ -18,7 +18,8 @@ static gboolean read_caps(GstGpuflowInfo *info, const GstCaps *caps, GError **er
     return gst_gpuflow_info_from_caps(info, caps, error);
   g_autofree char *text = gst_caps_to_string(caps);
   g_set_error(error, GPUFLOW_ERROR, GPUFLOW_ERROR_INVALID,
-              "These are not fixed caps of an image, a signal or a tensor in one of gpuflow's formats: %s",
+              "These are not fixed caps of an image, a signal or a tensor in one of gpuflow's formats; "
+              "decode the stream, or name a format: %s",
               text);
   return FALSE;
 }

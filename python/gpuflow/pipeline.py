@@ -5,22 +5,24 @@ import atexit
 import json
 import math
 import os
+import sys
+import threading
 import warnings
 import weakref
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from time import monotonic
 from typing import Any, Protocol, Self, TypeVar
 
 from gpuflow import _core
 from gpuflow._core import Array, Error
 
 Report = dict[str, Any]
-Value = bool | int | float | str | os.PathLike[str] | Sequence["Value"]
+Value = bool | int | float | str | os.PathLike[str] | Iterable["Value"]
 
 _SLICE = 0.05  # seconds
 _QUEUE = 8  # arrays, in an appsrc or an appsink with no max-buffers of its own
 _PATIENCE = 1.0  # seconds, for another thread to start on an appsink that is full
+_TIME_TO_START = 5.0  # seconds; a decoder that gets the end before its first frame calls that an error
 _DL_CUDA = 2
 _T = TypeVar("_T")
 
@@ -36,6 +38,7 @@ class SupportsDLPack(Protocol):
 class _Sink:
     element: _core.Element
     readers: weakref.WeakSet[Iterator[Array]] = field(default_factory=weakref.WeakSet)
+    thread: int = 0  # that last read it
 
 
 @dataclass
@@ -43,12 +46,13 @@ class _Source:
     element: _core.Element
     sets_caps: bool
     next_time: float  # -inf if the appsrc stamps them itself
+    lock: threading.Lock = field(default_factory=threading.Lock)  # keeps an array's caps and time with it
 
 
 def _to_text(value: Value) -> str:
     if isinstance(value, str | os.PathLike):
         return os.fspath(value)
-    return f"<{','.join(map(_to_text, value))}>" if isinstance(value, Sequence) else str(value)
+    return f"<{','.join(map(_to_text, value))}>" if isinstance(value, Iterable) else str(value)
 
 
 def _to_capsule(array: Any) -> Any:
@@ -83,12 +87,13 @@ class Pipeline:
         self._stop = weakref.finalize(self, _core.stop, self._pipeline)
         self._has_raised = False
         elements = _core.elements(self._pipeline)
-        self._elements = {name: element for name, _, element in elements}
+        self._elements = {name: element for name, _, _, element in elements}
+        self._has_outputs = any(is_sink and factory not in ("appsink", "fakesink") for _, factory, is_sink, _ in elements)
         self._sinks: dict[str, _Sink] = {}
         self._sources: dict[str, _Source] = {}
         for name, values in (properties or {}).items():
             self.set(name, **values)
-        for name, factory, element in elements:
+        for name, factory, _, element in elements:
             if factory in ("appsink", "appsrc") and not self.get(name, "max-buffers"):
                 self.set(name, max_buffers=_QUEUE)
             if factory == "appsink":
@@ -109,13 +114,18 @@ class Pipeline:
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         self._has_raised |= kind is not None
-        self.close()
+        try:
+            if self._has_outputs and not self._has_raised:
+                self.finish()
+        finally:
+            self.close()
 
     def arrays(self, sink: str | None = None, *, timeout: float | None = None) -> Iterator[Array]:
         """An appsink's arrays, until its stream ends or none has come for `timeout` seconds. The pipeline waits for them to be read."""
         chosen = _choose(self._sinks, sink, "appsink")
         reader = self._read_arrays(chosen, timeout)
         chosen.readers.add(reader)
+        chosen.thread = threading.get_ident()
         return reader
 
     def reports(self, *, timeout: float | None = None) -> Iterator[Report]:
@@ -135,19 +145,16 @@ class Pipeline:
         chosen = _choose(self._sources, source, "appsrc")
         if time is not None and not 0 <= time < 2**33:
             raise ValueError(f"A time must be from 0 to 2**33 seconds, not {time}")
-        deadline = math.inf if timeout is None else monotonic() + timeout
-        while not (_core.wait_for_room(chosen.element, max(min(deadline - monotonic(), _SLICE), 0))
-                   or _core.wait(self._pipeline, 0)):
-            if monotonic() >= deadline:
-                raise TimeoutError("The pipeline is full: read its arrays, or give its appsink drop=true")
+        if not self._await(self._wait_for_room, chosen.element, timeout):
+            raise TimeoutError("The pipeline is full: read its arrays, or give its appsink drop=true")
         self._pass_on_warnings()
         if _core.wait(self._pipeline, 0):
             self._check()
             raise Error("The pipeline has ended, and takes no more arrays")
         capsules = [_to_capsule(plane) for plane in (array if isinstance(array, tuple) else (array,))]
-        start = chosen.next_time if time is None else time
-        duration = _core.push(chosen.element, capsules, chosen.sets_caps, start, time is not None)
-        chosen.next_time = start + duration
+        with chosen.lock:
+            start = chosen.next_time if time is None else time
+            chosen.next_time = start + _core.push(chosen.element, capsules, chosen.sets_caps, start, time is not None)
 
     def end(self, source: str | None = None) -> None:
         """Ends an appsrc's stream, after what has been pushed."""
@@ -171,13 +178,17 @@ class Pipeline:
         return is_over
 
     def finish(self) -> None:
-        """Ends every source's stream, waits until files are complete, and closes. Unread arrays are dropped."""
-        if not self.wait(0):
-            for sink in self._sinks.values():
-                _core.set(sink.element, "drop", b"true")
-            _core.end(self._pipeline)
-            self.wait()
-        self.close()
+        """Ends every source's stream, and waits until files are complete. Arrays and reports can still be read."""
+        if self.wait(0):
+            return
+        for source in self._sources.values():
+            _core.end(source.element)
+        self._await(_core.wait_for_start, self._pipeline, _TIME_TO_START)
+        for sink in self._sinks.values():
+            if not _core.get(sink.element, "drop"):
+                _core.set(sink.element, "max-buffers", b"0")  # no limit
+        _core.end(self._pipeline)
+        self.wait()
 
     def close(self) -> None:
         """Stops at once, and raises the pipeline's error if nothing has yet. Arrays stay valid."""
@@ -187,13 +198,14 @@ class Pipeline:
 
     def _read_arrays(self, sink: _Sink, timeout: float | None) -> Iterator[Array]:
         while not _core.failure(self._pipeline):
+            sink.thread = threading.get_ident()
             array = self._await(_core.pull, sink.element, timeout)
             if isinstance(array, bool):
                 break
             yield array
         # What came before an error is good, but another branch may run on for ever.
         if _core.failure(self._pipeline):
-            for _ in range(_core.get(sink.element, "max-buffers")):
+            for _ in range(min(_core.count_unread(sink.element), _core.get(sink.element, "max-buffers") or sys.maxsize)):
                 if not isinstance(array := _core.pull(sink.element, 0), bool):
                     yield array
         self._check()
@@ -214,9 +226,13 @@ class Pipeline:
                 left = 0
         return result
 
+    def _wait_for_room(self, source: _core.Element, seconds: float) -> bool:
+        return _core.wait_for_room(source, seconds) or _core.wait(self._pipeline, 0)
+
     def _find_unread_sink(self) -> str | None:
-        """The name of one that holds its stream up, and has no iterator."""
-        return next((name for name, sink in self._sinks.items() if not sink.readers and not self.get(name, "drop")
+        """The name of one that holds its stream up, and that no other thread reads."""
+        return next((name for name, sink in self._sinks.items()
+                     if (not sink.readers or sink.thread == threading.get_ident()) and not self.get(name, "drop")
                      and _core.count_unread(sink.element) > self.get(name, "max-buffers") > 0), None)
 
     def _pass_on_warnings(self) -> None:

@@ -81,6 +81,16 @@ static PyObject *describe(PyObject *object) {
              : PyUnicode_FromFormat("<gpuflow.Array: plane %d of %s, on %S>", plane, layout, device);
 }
 
+/* For numpy.asarray(), which would otherwise make an array of one object. */
+static PyObject *to_numpy(PyObject *object, PyObject *args, PyObject *keywords) {
+  static char *names[] = {"dtype", "copy", NULL};
+  PyObject *type = Py_None, *copy = Py_None;
+  if (!PyArg_ParseTupleAndKeywords(args, keywords, "|OO", names, &type, &copy)) return NULL;
+  g_autoptr(PyObject) numpy = PyImport_ImportModule("numpy"),
+                      shared = numpy ? PyObject_CallMethod(numpy, "from_dlpack", "O", object) : NULL;
+  return shared && copy == Py_True ? PyObject_CallMethod(shared, "copy", NULL) : g_steal_pointer(&shared);
+}
+
 PyObject *array_make_type(void) {
   static PyGetSetDef attributes[] = {
       {"shape", get_shape}, {"dtype", get_dtype}, {"device", get_device}, {"address", get_address},
@@ -88,6 +98,7 @@ PyObject *array_make_type(void) {
   };
   static PyMethodDef methods[] = {
       {"__dlpack__", (PyCFunction)(GCallback)array_dlpack, METH_VARARGS | METH_KEYWORDS},
+      {"__array__", (PyCFunction)(GCallback)to_numpy, METH_VARARGS | METH_KEYWORDS},
       {"__dlpack_device__", array_dlpack_device, METH_NOARGS},
       {0},
   };

@@ -35,6 +35,7 @@ int to_element(PyObject *object, void *element);
 PyObject *core_parse(PyObject *module, PyObject *args);
 PyObject *core_elements(PyObject *module, PyObject *args);
 PyObject *core_start(PyObject *module, PyObject *args);
+PyObject *core_wait_for_start(PyObject *module, PyObject *args);
 PyObject *core_stop(PyObject *module, PyObject *args);
 PyObject *core_end(PyObject *module, PyObject *args);
 PyObject *core_wait(PyObject *module, PyObject *args);

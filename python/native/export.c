@@ -62,7 +62,9 @@ static gboolean find_shape(Shape *shape, const GpuflowLayout *layout, const Gpuf
     if (shape->strides[i] % sample)
       problem = "The rows of this array are not a whole number of samples apart";
   if (!type_to_dlpack(layout->format.type).bits)
-    problem = "DLPack has no big-endian or 24-bit samples: put gpuconvert before the appsink";
+    problem =
+        "DLPack has no big-endian or 24-bit samples: put gpuconvert with a format, such as GRAY16_LE or "
+        "S32LE, before the appsink";
   if (problem) PyErr_SetString(PyExc_BufferError, problem);
   return !problem;
 }

@@ -22,6 +22,7 @@ PyMODINIT_FUNC PyInit__core(void) {
       {"parse", core_parse, METH_VARARGS},
       {"elements", core_elements, METH_VARARGS},
       {"start", core_start, METH_VARARGS},
+      {"wait_for_start", core_wait_for_start, METH_VARARGS},
       {"stop", core_stop, METH_VARARGS},
       {"end", core_end, METH_VARARGS},
       {"wait", core_wait, METH_VARARGS},

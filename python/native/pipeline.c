@@ -141,8 +141,10 @@ PyObject *core_parse(PyObject *module, PyObject *args) {
 static void add_element(const GValue *value, gpointer list) {
   GstElement *element = g_value_get_object(value);
   GstElementFactory *factory = gst_element_get_factory(element);
-  g_autoptr(PyObject) entry = Py_BuildValue("NsN", new_text(GST_OBJECT_NAME(element)),
-                                            factory ? GST_OBJECT_NAME(factory) : "", new_element(element));
+  const gboolean is_sink = GST_OBJECT_FLAG_IS_SET(element, GST_ELEMENT_FLAG_SINK);
+  g_autoptr(PyObject) entry =
+      Py_BuildValue("NsNN", new_text(GST_OBJECT_NAME(element)), factory ? GST_OBJECT_NAME(factory) : "",
+                    PyBool_FromLong(is_sink), new_element(element));
   if (entry) PyList_Append(list, entry);
 }
 
@@ -161,6 +163,15 @@ PyObject *core_start(PyObject *module, PyObject *args) {
   GstStateChangeReturn result;
   WITHOUT_GIL(result = gst_element_set_state(pipeline, GST_STATE_PLAYING));
   return PyBool_FromLong(result != GST_STATE_CHANGE_FAILURE);
+}
+
+PyObject *core_wait_for_start(PyObject *module, PyObject *args) {
+  GstElement *pipeline;
+  double seconds;
+  if (!PyArg_ParseTuple(args, "O&d", to_element, &pipeline, &seconds)) return NULL;
+  GstStateChangeReturn result;
+  WITHOUT_GIL(result = gst_element_get_state(pipeline, NULL, NULL, (GstClockTime)(seconds * GST_SECOND)));
+  return PyBool_FromLong(result != GST_STATE_CHANGE_ASYNC);
 }
 
 PyObject *core_stop(PyObject *module, PyObject *args) {

@@ -137,7 +137,8 @@ gboolean shape_follow(const DlTensor *tensor, const GpuflowLayout *layout, Gpufl
   }
   if (shape_find(&found, layout, view, plane) && has_strides_of(&found, &given) && !rows_overlap(&found))
     return TRUE;
-  PyErr_SetString(PyExc_ValueError,
-                  "Only the rows and planes of an array may lie apart, in rising order: make it contiguous");
+  PyErr_SetString(
+      PyExc_ValueError,
+      "Only an array's rows, and up to four planes, may lie apart, in rising order: make it contiguous");
   return FALSE;
 }

@@ -74,7 +74,7 @@ def test_what_dlpack_cannot_describe(name, advice):
 
 
 def test_what_is_no_array():
-    with pytest.raises(gpuflow.Error, match="formats: video/x-raw.*v210"):
+    with pytest.raises(gpuflow.Error, match="name a format: video/x-raw.*v210"):
         next(gpuflow.Pipeline(f"videotestsrc ! {video('v210', 48, 2)} ! {SINK}").arrays())
 
 

@@ -7,6 +7,8 @@ import subprocess
 import sys
 import threading
 import wave
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import gpuflow
 import numpy as np
@@ -183,6 +185,46 @@ def test_finishing_completes_a_file(tmp_path):
         assert file.readframes(len(heard) // 2) == heard
 
 
+def test_leaving_completes_a_file(tmp_path):
+    with gpuflow.Pipeline("appsrc ! identity sleep-time=1000 ! filesink name=file", {"file": {"location": tmp_path / "a"}}) as pipeline:
+        for i in range(100):
+            pipeline.push(np.array([i], "uint8"))
+    assert (tmp_path / "a").read_bytes() == bytes(range(100))
+    with pytest.raises(gpuflow.Error, match="space"), gpuflow.Pipeline("appsrc ! filesink location=/dev/full") as pipeline:
+        pipeline.push(noise(4))
+
+
+def test_finishing_keeps_the_unread_arrays():
+    with gpuflow.Pipeline(f"appsrc max-buffers=100 ! gpuupload ! gpuadd value=1 ! gpudownload ! {SINK}") as pipeline:
+        for i in range(100):
+            pipeline.push(np.array([i], "int32"))
+        pipeline.finish()
+        assert [np.asarray(frame).item() for frame in pipeline.arrays()] == list(range(1, 101))
+
+
+def test_finishing_before_a_decoder_has_started():
+    path = Path(__file__).parents[1] / "watch/scene.mp4"
+    with gpuflow.Pipeline("filesrc name=file ! parsebin ! fakesink", {"file": {"location": path}}) as pipeline:
+        pipeline.finish()
+        assert pipeline.wait(0)
+
+
+def test_a_thread_that_only_pushes_is_told():
+    with gpuflow.Pipeline(f"appsrc ! {SINK}") as pipeline, pytest.raises(gpuflow.Error, match="nothing reads"):
+        arrays = pipeline.arrays()
+        for _ in range(100):
+            pipeline.push(noise(4))
+    del arrays
+
+
+def test_threads_push_their_own_shapes():
+    shapes = [(4, 6), (6, 4), (3, 8), (8, 3)] * 1000
+    with gpuflow.Pipeline(f"appsrc ! {SINK}") as pipeline, ThreadPoolExecutor(4) as threads:
+        frames = pipeline.arrays()
+        threads.map(lambda shape: pipeline.push(np.full(shape, shape[0], "uint8")), shapes)
+        assert [frame.shape for frame in itertools.islice(frames, len(shapes)) if np.asarray(frame)[0, 0] != frame.shape[0]] == []
+
+
 def test_other_threads_run_while_one_waits():
     """With so long an interval, a thread gets the GIL only when another gives it up."""
     interval = sys.getswitchinterval()
@@ -205,9 +247,11 @@ def test_closing_ends_another_threads_loop(kind):
 def test_ctrl_c(call):
     process = python(f"""
 import gpuflow, signal
+from concurrent.futures import ThreadPoolExecutor
 signal.signal(signal.SIGINT, signal.default_int_handler)
 frame = next(gpuflow.Pipeline('videotestsrc ! video/x-raw,format=GRAY8 ! appsink').arrays())
-with gpuflow.Pipeline('appsrc name=in ! appsink appsrc ! appsink name=idle') as p:
+with gpuflow.Pipeline('appsrc name=in ! appsink name=slow appsrc ! appsink name=idle') as p:
+    held = ThreadPoolExecutor().submit(p.arrays, 'slow').result()
     print(flush=True)
     {call}""")
     process.stdout.readline()
