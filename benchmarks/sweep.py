@@ -15,7 +15,7 @@ from timing import DEVICE_SINK, SINK, Answer, Refusal, Row, Setup, Stopwatch
 SIZES = {"tiny": (32, 32), "odd": (1917, 1079), "1080p": (1920, 1080), "8K": (7680, 4320)}
 AXES = {"size": list(SIZES), "streams": ["1", "16", "256"], "memory": ["device", "pinned", "pageable"],
         "interface": ["launch", "app", "library"]}
-MOST_BYTES = 8 << 30  # of one buffer from each stream
+MOST_BYTES = 8 << 30  # that one buffer from each stream uses, in passing too
 MIRROR = Path(__file__).resolve().parents[1] / "examples/kernel/mirror.cu"
 
 # For operations whose defaults do nothing, or that have several ways. Any other is timed once, with none.
@@ -155,7 +155,7 @@ def run(setup: Setup, only: str, crosses: bool) -> Iterator[Row]:
         rows = []
         for case in sorted(cases, key=lambda case: (case.format, case.size, case.memory)):
             check = checks.get(case.work)
-            if not check or int(case.streams) * (check["read"] + check["written"]) > MOST_BYTES:
+            if not check or int(case.streams) * check["used"] > MOST_BYTES:
                 continue
             if not check["is_right"]:
                 rows.append(Row(str(case), 0, "%", "WRONG RESULT", False))

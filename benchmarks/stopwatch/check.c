@@ -68,6 +68,7 @@ gboolean check_steps(JsonObject *request, JsonObject *answer, GError **error) {
     const gsize written = measure(actual.array), read = job->size - job->scratch_size - written;
     json_object_set_int_member(answer, "read", (gint64)MIN(read, steps.format.size));
     json_object_set_int_member(answer, "written", (gint64)written);
+    json_object_set_int_member(answer, "used", (gint64)job->size);
   }
   json_object_set_boolean_member(answer, "is_right", is_right);
   return TRUE;
