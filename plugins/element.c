@@ -120,18 +120,14 @@ static gboolean take_event(GstGpuflowElement *self, GstEvent *event) {
   return gst_gpuflow_element_handle_event(self, event);
 }
 
-static gboolean is_flushing(GstPad *pad) {
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(GST_OBJECT_GET_LOCK(pad));
-  return GST_PAD_IS_FLUSHING(pad);
-}
-
 /* GStreamer would make an error of any refused event, though the element is only being stopped or flushed. */
 static GstFlowReturn sink_event(GstPad *pad, GstObject *parent, GstEvent *event) {
   GstGpuflowElement *self = (GstGpuflowElement *)parent;
   const GstFlowReturn refusal =
       GST_EVENT_TYPE(event) == GST_EVENT_CAPS ? GST_FLOW_NOT_NEGOTIATED : GST_FLOW_ERROR;
   if (take_event(self, event)) return GST_FLOW_OK;
-  return is_flushing(self->sink) || is_flushing(self->src) ? GST_FLOW_FLUSHING : refusal;
+  return gst_gpuflow_pad_is_flushing(self->sink) || gst_gpuflow_pad_is_flushing(self->src) ? GST_FLOW_FLUSHING
+                                                                                           : refusal;
 }
 
 static gboolean src_event(GstPad *pad, GstObject *parent, GstEvent *event) {

@@ -58,15 +58,22 @@ static gboolean push_event(GstPad *pad, GstEvent *event) {
   return self->flow == GST_FLOW_OK;
 }
 
+/* A stop reaches the sink first. A stream that did not hear of it would go on, and hold up the stop of every
+ * other. */
+static GstFlowReturn flow_of_refused_gap(GstPad *pad) {
+  g_autoptr(GstPad) peer = gst_pad_get_peer(pad);
+  if (gst_gpuflow_pad_is_flushing(pad) || (peer && gst_gpuflow_pad_is_flushing(peer)))
+    return GST_FLOW_FLUSHING;
+  return peer ? GST_FLOW_OK : GST_FLOW_NOT_LINKED;
+}
+
 static GstFlowReturn push(GstPad *pad, GstBuffer *buffer) {
   GstGpuEvents *self = (GstGpuEvents *)GST_PAD_PARENT(pad);
   GstFlowReturn flow = self->has_written ? self->flow : GST_FLOW_OK;
   if (GST_BUFFER_PTS_IS_VALID(buffer)) self->position = GST_BUFFER_PTS(buffer);
   if (!self->has_written &&
       !gst_pad_push_event(pad, gst_event_new_gap(self->position, GST_BUFFER_DURATION(buffer))))
-    flow = GST_PAD_IS_FLUSHING(pad) ? GST_FLOW_FLUSHING
-           : gst_pad_is_linked(pad) ? GST_FLOW_OK
-                                    : GST_FLOW_NOT_LINKED;
+    flow = flow_of_refused_gap(pad);
   self->has_written = FALSE;
   gst_buffer_unref(buffer);
   return flow;

@@ -24,6 +24,11 @@ gboolean gst_gpuflow_query_is_live(GstPad *sink, gboolean *is_live) {
   return TRUE;
 }
 
+gboolean gst_gpuflow_pad_is_flushing(GstPad *pad) {
+  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(GST_OBJECT_GET_LOCK(pad));
+  return GST_PAD_IS_FLUSHING(pad);
+}
+
 void gst_gpuflow_init_debug(void) {
   GST_DEBUG_CATEGORY_INIT(gst_gpuflow_debug, "gpuflow", 0, "gpuflow's elements");
   GST_DEBUG_CATEGORY_INIT(time_debug, "gpuflowtime", 0, "Where gpuflow's time goes");

@@ -24,5 +24,7 @@ void gst_gpuflow_start_tracing(void);
  */
 gboolean gst_gpuflow_query_is_live(GstPad *sink, gboolean *is_live);
 
+gboolean gst_gpuflow_pad_is_flushing(GstPad *pad);
+
 /* Posts one of libgpuflow's errors on the bus, under the nearest GStreamer code. */
 void gst_gpuflow_post_error(GstElement *element, const GError *error);

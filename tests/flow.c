@@ -222,6 +222,18 @@ static void test_stopped_while_starting(void) {
   g_assert_cmpint(rig_push_buffer(rig, gst_buffer_new_allocate(NULL, 64, NULL)), ==, GST_FLOW_FLUSHING);
 }
 
+/* It has no line to push, whose flow would tell. */
+static void test_quiet_reports_hear_of_a_stop(void) {
+  g_autoptr(Rig) rig = rig_new("gpuupload ! gpustats interval=86400 ! gpuevents ! SINK name=sink");
+  g_autoptr(Clip) clip = clip_new(&gray, 8, 8, 1, "gpuadd value=1");
+  rig_push_clip(rig, clip);
+  gst_element_set_state(rig_element(rig, "sink"), GST_STATE_READY);
+  GstFlowReturn flow = GST_FLOW_OK;
+  for (guint i = 0; flow == GST_FLOW_OK && i < 2000; i++)
+    flow = rig_push_buffer(rig, gst_buffer_new_allocate(NULL, 64, NULL));
+  g_assert_cmpint(flow, ==, GST_FLOW_FLUSHING);
+}
+
 int main(int argc, char **argv) {
   rig_init(&argc, &argv);
   g_test_add_func("/flow/new-caps", test_new_caps);
@@ -235,6 +247,7 @@ int main(int argc, char **argv) {
   g_test_add_func("/flow/overload", test_overload);
   g_test_add_func("/flow/stopping", test_stopping);
   g_test_add_func("/flow/stopped-while-starting", test_stopped_while_starting);
+  g_test_add_func("/flow/quiet-reports-hear-of-a-stop", test_quiet_reports_hear_of_a_stop);
   g_test_add_func("/flow/latency", test_latency);
   return g_test_run();
 }
