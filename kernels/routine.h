@@ -110,6 +110,13 @@ GPUFLOW_INLINE uint32_t gpuflow_spread_threads(uint32_t columns) { return (colum
 #define GPUFLOW_EACH_LANE(i, count) _Pragma("GCC unroll 16") for (int i = 0; i < (count); i++)
 #endif
 
+/* A short loop that a CPU should vectorise rather than unroll. */
+#ifdef __CUDACC__
+#define GPUFLOW_EACH_OF(i, count) for (int i = 0; i < (count); i++)
+#else
+#define GPUFLOW_EACH_OF(i, count) _Pragma("GCC unroll 1") for (int i = 0; i < (count); i++)
+#endif
+
 /* Each of these changes `*at` in one step, and gives what it held before. */
 #ifdef __CUDACC__
 #define gpuflow_atomic_add(at, value) atomicAdd(at, value)

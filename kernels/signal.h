@@ -3,6 +3,7 @@
 #ifndef GPUFLOW_KERNELS_SIGNAL_H
 #define GPUFLOW_KERNELS_SIGNAL_H
 
+#include "kernels/real.h"
 #include "kernels/routine.h"
 #include "kernels/samples.h"
 
@@ -12,6 +13,18 @@ enum { GPUFLOW_FLAT_ROW = 1024 };
 /* A loop that must go in order loads this many samples at a time, since on a GPU each would keep it waiting.
  */
 enum { GPUFLOW_AHEAD = 16 };
+
+/* A CPU takes such a loop through this many channels side by side, which fill its vectors and its cache
+ * lines. A GPU's threads do so by themselves. */
+enum { GPUFLOW_ABREAST = GPUFLOW_ON_GPU ? 1 : 16 };
+
+/* Calls function(work, y, channel, count, ...) for a phase's columns. `count` is 1 or GPUFLOW_ABREAST. */
+#define GPUFLOW_EACH_ABREAST(function, ...)                                         \
+  for (int x = first; x < end; x++)                                                 \
+    if (GPUFLOW_ABREAST > 1 && x + GPUFLOW_ABREAST <= end)                          \
+      function(work, y, x, GPUFLOW_ABREAST, __VA_ARGS__), x += GPUFLOW_ABREAST - 1; \
+    else                                                                            \
+      function(work, y, x, 1, __VA_ARGS__)
 
 /* The start of each one's settings. */
 typedef struct {

@@ -12,31 +12,41 @@ typedef struct {
   double rate; /* of an exponential mean */
 } Settings;
 
-/* Writes the sum so far at each of `count` places, `step` apart. `from` and `to` may be the same. */
-GPUFLOW_INLINE void add_up(double sum, const double *from, double *to, int64_t step, int64_t count) {
+/* Writes the sum so far at each of `count` places, `step` apart, in so many `lanes`. It starts from `sums`,
+ * or from 0 if that is NULL. `from` and `to` may be the same. */
+GPUFLOW_INLINE void add_up(const double *sums, const double *from, double *to, int64_t step, int64_t count,
+                           int lanes) {
+  double sum[GPUFLOW_ABREAST];
+  for (int j = 0; j < lanes; j++) sum[j] = sums ? sums[j] : 0;
   for (; GPUFLOW_ON_GPU && count >= GPUFLOW_AHEAD;
        count -= GPUFLOW_AHEAD, from += GPUFLOW_AHEAD * step, to += GPUFLOW_AHEAD * step) {
     double samples[GPUFLOW_AHEAD];
     GPUFLOW_EACH_LANE(i, GPUFLOW_AHEAD) samples[i] = from[i * step];
-    GPUFLOW_EACH_LANE(i, GPUFLOW_AHEAD) to[i * step] = sum += samples[i];
+    GPUFLOW_EACH_LANE(i, GPUFLOW_AHEAD) to[i * step] = sum[0] += samples[i];
   }
-  for (int64_t i = 0; i < count; i++) to[i * step] = sum += from[i * step];
+  for (int64_t i = 0; i < count; i++) {
+    for (int j = 0; j < lanes; j++) sum[j] += from[i * step + j];
+    for (int j = 0; j < lanes; j++) to[i * step + j] = sum[j];
+  }
+}
+
+GPUFLOW_INLINE void sum_round(const GpuflowWork *work, int y, int channel, int lanes, GpuflowRound round) {
+  const Settings *settings = (const Settings *)work->settings;
+  const int64_t channels = settings->signal.channels, window = settings->window;
+  const int64_t start = round.start, from = round.from, until = round.until;
+  double *samples = (double *)work->tapes[0] + channel, *so_far = (double *)work->tapes[1] + channel;
+  add_up(start < 0 ? so_far - channels : 0, samples + from * channels, so_far + from * channels, channels,
+         until - from, lanes);
+  if (until < start + window) return;
+  add_up(0, samples + (until - 1) * channels, samples + (until - 1) * channels, -channels, window - 1, lanes);
+  for (int j = 0; j < lanes; j++) samples[start * channels + j] = 0;
 }
 
 /* A column for each channel, and a row for each round. */
 GPUFLOW_PHASE(sum_rounds) {
-  const Settings *settings = (const Settings *)work->settings;
-  const int64_t channels = settings->signal.channels, window = settings->window;
-  const GpuflowRound round = gpuflow_round_at(work, y, window);
-  const int64_t start = round.start, from = round.from, until = round.until;
-  for (int x = first; x < end && from < until; x++) {
-    double *samples = (double *)work->tapes[0] + x, *so_far = (double *)work->tapes[1] + x;
-    add_up(start < 0 ? so_far[-channels] : 0, samples + from * channels, so_far + from * channels, channels,
-           until - from);
-    if (until < start + window) continue;
-    add_up(0, samples + (until - 1) * channels, samples + (until - 1) * channels, -channels, window - 1);
-    samples[start * channels] = 0;
-  }
+  const GpuflowRound round = gpuflow_round_at(work, y, ((const Settings *)work->settings)->window);
+  if (round.from >= round.until) return;
+  GPUFLOW_EACH_ABREAST(sum_round, round);
 }
 
 GPUFLOW_INLINE void write_means_of(const GpuflowWork *work, int y, int first, int end, int parts,
@@ -85,35 +95,43 @@ GPUFLOW_INLINE Fade *fade_of(const GpuflowWork *work, int round, int channel) {
 }
 
 /* Goes through a round's new samples, to find its own mean or to put the stream's in their place. */
-GPUFLOW_INLINE void fade_round(const GpuflowWork *work, int y, int channel, bool writes) {
+GPUFLOW_INLINE void fade_round(const GpuflowWork *work, int y, int channel, int lanes, bool writes) {
+  enum { AHEAD = GPUFLOW_ON_GPU ? GPUFLOW_AHEAD : 1 };
   const Settings *settings = (const Settings *)work->settings;
   const GpuflowRound round = gpuflow_round_at(work, y, FADE_ROUND);
   if (round.from >= round.until) return;
   const int64_t channels = settings->signal.channels;
   const double rate = settings->rate;
-  const Fade blank = {INFINITY, INFINITY, 1, 0, 0};
-  Fade fade = writes || round.start < 0 ? *fade_of(work, y, channel) : blank;
-  if (round.start >= 0) fade.mean = fade.start;
-  double *samples = (double *)work->tapes[0] + round.from * channels + channel;
-  for (int rest = (int)(round.until - round.from); rest > 0;
-       rest -= GPUFLOW_AHEAD, samples += GPUFLOW_AHEAD * channels) {
-    double ahead[GPUFLOW_AHEAD];
-    GPUFLOW_EACH_LANE(i, GPUFLOW_AHEAD) ahead[i] = i < rest ? samples[i * channels] : INFINITY;
-    GPUFLOW_EACH_LANE(i, GPUFLOW_AHEAD) {
-      if (!gpuflow_is_finite_f64(ahead[i])) continue;
-      gpuflow_fade_f64(writes ? &fade.mean : &fade.own, 1, ahead[i], rate);
-      if (writes) samples[i * channels] = fade.mean;
-      if (!writes && !gpuflow_is_finite_f64(fade.first)) fade.first = ahead[i];
-      if (!writes) fade.kept *= 1 - rate;
-    }
+  Fade *fades = fade_of(work, y, channel);
+  const bool is_new = round.start >= 0;
+  double mean[GPUFLOW_ABREAST], first[GPUFLOW_ABREAST], kept[GPUFLOW_ABREAST];
+  for (int j = 0; j < lanes; j++) {
+    mean[j] = writes ? (is_new ? fades[j].start : fades[j].mean) : is_new ? INFINITY : fades[j].own;
+    first[j] = is_new ? INFINITY : fades[j].first, kept[j] = is_new ? 1 : fades[j].kept;
   }
-  *fade_of(work, y, channel) = fade;
+  double *samples = (double *)work->tapes[0] + round.from * channels + channel;
+  for (int rest = (int)(round.until - round.from); rest > 0; rest -= AHEAD, samples += AHEAD * channels) {
+    double ahead[AHEAD][GPUFLOW_ABREAST];
+    GPUFLOW_EACH_LANE(i, AHEAD)
+      for (int j = 0; j < lanes; j++) ahead[i][j] = i < rest ? samples[i * channels + j] : INFINITY;
+    GPUFLOW_EACH_LANE(i, AHEAD) GPUFLOW_EACH_OF(j, lanes) {
+        const double x = ahead[i][j];
+        const bool counts = gpuflow_is_finite_f64(x);
+        double moved = mean[j];
+        gpuflow_fade_f64(&moved, 1, x, rate);
+        mean[j] = counts ? moved : mean[j];
+        if (writes && i < rest) samples[i * channels + j] = counts ? moved : x;
+        first[j] = (counts & !gpuflow_is_finite_f64(first[j])) ? x : first[j];
+        kept[j] *= counts ? 1 - rate : 1;
+      }
+  }
+  for (int j = 0; writes && j < lanes; j++) fades[j].mean = mean[j];
+  for (int j = 0; !writes && j < lanes; j++)
+    fades[j].own = mean[j], fades[j].first = first[j], fades[j].kept = kept[j];
 }
 
 /* A column for each channel, and a row for each round; as is the one after the next. */
-GPUFLOW_PHASE(measure_fades) {
-  for (int x = first; x < end; x++) fade_round(work, y, x, false);
-}
+GPUFLOW_PHASE(measure_fades) { GPUFLOW_EACH_ABREAST(fade_round, false); }
 
 /* A column for each channel. Each new round starts where the one before it ends. */
 GPUFLOW_PHASE(chain_fades) {
@@ -137,9 +155,7 @@ GPUFLOW_PHASE(chain_fades) {
   }
 }
 
-GPUFLOW_PHASE(fade) {
-  for (int x = first; x < end; x++) fade_round(work, y, x, true);
-}
+GPUFLOW_PHASE(fade) { GPUFLOW_EACH_ABREAST(fade_round, true); }
 
 /* On a flat grid. */
 GPUFLOW_PHASE(write_faded) {

@@ -89,6 +89,8 @@ static void test_many_channels(void) {
 static void test_large(void) {
   check("gpufir low=1000 high=2500", &(Format){AUDIO, "F32LE", 128}, 2048, (const int[]){1024}, 1);
   check("gpuspectrum size=1024 overlap=0", &(Format){AUDIO, "F32LE", 128}, 2048, (const int[]){1024}, 1);
+  check("gpuaverage rate=0.01", &(Format){AUDIO, "F32LE", 19}, 700, (const int[]){0, 100}, 2);
+  check("gpurms window=40", &(Format){AUDIO, "F32LE", 19}, 700, (const int[]){0, 100}, 2);
   check("gpurms", &(Format){AUDIO, "U8", 2}, 40000, (const int[]){0}, 1);
   for (Family family = AUDIO; family <= PLANAR_AUDIO; family++) {
     const char *steps = "gpuabs ! gpuspectrum size=1024 overlap=0.999 average=500";
