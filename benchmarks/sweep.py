@@ -157,12 +157,12 @@ def run(setup: Setup, only: str, crosses: bool) -> Iterator[Row]:
             check = checks.get(case.work)
             if not check or int(case.streams) * check["used"] > MOST_BYTES:
                 continue
-            if not check["is_right"]:
-                rows.append(Row(str(case), 0, "%", "WRONG RESULT", False))
-                continue
-            rate = time_case(watch, case)
-            share = 100 * rate * ceilings.seconds(case.memory, check["read"], check["written"])
             is_large = case.size == "8K" or (case.size != "tiny" and case.memory != "device")
-            rows.append(Row(str(case), share, "%", f"{rate:.0f}/s", share >= 50 if is_large else None))
+            if check["is_right"]:
+                rate = time_case(watch, case)
+                share = 100 * rate * ceilings.seconds(case.memory, check["read"], check["written"])
+                rows.append(Row(str(case), share, "%", f"{rate:.0f}/s", share >= 50 if is_large else None))
+            else:
+                rows.append(Row(str(case), 0, "%", "WRONG RESULT", False))
             print(rows[-1], file=sys.stderr)
         yield from sorted(rows, key=lambda row: row.value)
