@@ -34,7 +34,7 @@ static void count(GstDebugCategory *category, GstDebugLevel level, const char *f
 
 static void test_log(void) {
   static Counts counts;
-  gst_debug_remove_log_function(gst_debug_log_default);
+
   gst_debug_add_log_function(count, &counts, NULL);
   gst_debug_set_threshold_for_name("gpuflowtime", GST_LEVEL_DEBUG);
   run_clip();
@@ -62,6 +62,7 @@ static void test_nvtx(void) {
 #endif
 
 int main(int argc, char **argv) {
+  gst_debug_remove_log_function(gst_debug_log_default); /* GStreamer leaks its list if that changes later */
   rig_init(&argc, &argv);
   g_test_add_func("/tracing/log", test_log);
 #if GPUFLOW_HAVE_CUDA
