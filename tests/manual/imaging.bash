@@ -1,5 +1,3 @@
-make_street
-
 grey=video/x-raw,width=160,height=120,format=GRAY16
 for picture in plate=gradient dark=black flat=white; do
   gst-launch-1.0 -q videotestsrc num-buffers=1 "pattern=${picture#*=}" ! "${grey}_LE" ! avenc_tiff ! filesink "location=${picture%=*}.tif"
