@@ -3,7 +3,9 @@
 
 #define SCENE \
   "videotestsrc num-buffers=100 pattern=ball ! video/x-raw,format=I420,width=64,height=64,framerate=10/1"
-#define X264 "x264enc threads=1 bframes=2 b-adapt=false "
+/* A scene is encoded twice and compared, and with its macroblock tree x264 does not always give the same
+ * bytes. */
+#define X264 "x264enc threads=1 bframes=2 b-adapt=false mb-tree=false "
 #define CLOSED X264 "key-int-max=10 option-string=scenecut=0"
 #define GATE "gate.sink filesrc location=events ! gate.control gpugate name=gate pre-roll=0.5 post-roll=0.2"
 #define DECODE "decodebin ! videoconvert ! video/x-raw,format=I420"
